@@ -1,14 +1,13 @@
 """The problem that a solve searches: a summary's rows as weighted sites, at a size that keeps the search quick."""
 
+import functools
 import math
 
 import numpy as np
 
 from streamclust.arrays import NO_INDICES, Floats, Indices, Points
-from streamclust.guide import NO_GUIDE, WIDE, Guide
-from streamclust.kernels.distances import CHORD, EUCLIDEAN
-from streamclust.metrics import VECTOR_METRICS, VectorMetric
-from streamclust.offline.gonzalez import Traversal, draw_centers, gonzalez
+from streamclust.guide import WIDE
+from streamclust.offline.gonzalez import draw_centers, gonzalez
 from streamclust.offline.space import Space
 from streamclust.offline.swaps import swap_search
 from streamclust.summary import Summary
@@ -18,6 +17,8 @@ _MOST_VISITS = 600_000_000
 """Sites that one swap search may price, which takes a second or two."""
 _ALL_ATTEMPTS = 60_000_000
 """Centers times coordinates of sites, over all the starts of one solve."""
+_MOST_PAIRS = 16_000_000
+"""Distances that a search may keep, unless the sites themselves take more memory."""
 
 
 def even_coins(count: int) -> Floats:
@@ -56,33 +57,30 @@ class Landscape:
         elif start is not None:
             self.given = np.unique(metric.assign(start, sites)[0])
         self.sites, self.weights, self.spreads = sites, np.ascontiguousarray(weights), spreads
-        wide = isinstance(metric, VectorMetric) and metric.code in (EUCLIDEAN, CHORD) and summary.dim > WIDE
-        guide = Guide.fit(sites[: summary.size], summary.gaps) if wide and free and summary.size > 256 else NO_GUIDE
-        self.space = self._projected(guide) if len(guide.basis) else space or Space.of(metric, sites)
-
-    def _projected(self, guide: Guide) -> Space:
-        """The sites in few coordinates. Half of what those leave out of a site's position counts as spread."""
-        flat, offsets = guide.apply(self.sites).astype(np.float64) / guide.frame[-1], self.sites - guide.frame[:-1]
-        lost = np.einsum("ij,ij->i", offsets, offsets) - np.einsum("ij,ij->i", flat, flat)
-        self.spreads = np.sqrt(self.spreads**2 + np.maximum(lost, 0) / 4)
-        return Space.of(VECTOR_METRICS["euclidean"], flat)
+        self.space = space or Space.of(metric, sites)
+        self._metric, self._wide = metric, summary.dim > WIDE
 
     def attempts(self, k: int, most: int) -> int:
         """How many starts to try: one from earlier centers, else as many as are quick."""
         return 1 if len(self.given) else max(1, min(most, int(_ALL_ATTEMPTS / (k * self.sites.size))))
 
-    def begin(self, k: int, attempt: int, farthest: bool = False) -> Traversal:
-        """The earlier centers or a random site, brought to k centers by drawing sites or taking the `farthest`."""
+    def begin(self, k: int, attempt: int, farthest: bool = False) -> tuple[Indices, Floats]:
+        """The earlier centers or a random site, brought to k centers by drawing sites or taking the `farthest`.
+
+        Also returns each site's distance to them.
+        """
         given = self.given
         if len(given) > k:
-            labels = draw_centers(self.space, self.weights, len(given), given, 0).labels
-            given = given[np.argsort(-np.bincount(labels, self.weights, len(given)), kind="stable")[:k]]
+            served = np.bincount(self._assign(given)[0], self.weights, len(given))
+            given = given[np.argsort(-served, kind="stable")[:k]]
         elif not len(given):
             shares = np.cumsum(self.weights)
             given = np.searchsorted(shares, [(attempt + 1) * _GOLDEN % 1 * shares[-1]])
-        if farthest:
-            return gonzalez(self.space, k, given)
-        return draw_centers(self.space, self.weights, k, given, attempt << 32)
+        if len(given) == k:
+            return given, self.distances(given)
+        space = self.space
+        found = gonzalez(space, k, given) if farthest else draw_centers(space, self.weights, k, given, attempt << 32)
+        return found.indices, found.distances
 
     def kept(self, centers: Indices) -> bool:
         """Whether these are all earlier centers, which need little more refinement."""
@@ -90,23 +88,32 @@ class Landscape:
 
     def distances(self, centers: Indices) -> Floats:
         """From each site to the nearest of these."""
-        return draw_centers(self.space, self.weights, len(centers), centers, 0).distances
+        return self._assign(centers)[1]
+
+    def _assign(self, centers: Indices) -> tuple[Indices, Floats]:
+        if self._metric.fallible:  # the space has already paid for the oracle's distances
+            return gonzalez(self.space, len(centers), centers)[2:]
+        return self._metric.assign(self.sites, self.sites[centers])
 
     def improve(
         self, centers: Indices, needs: Floats, weights: Floats, effort: int, cap: float = math.inf, steep: bool = False
     ) -> Indices:
         """Swap search over about `effort` sites for each center, drawn in proportion to their `needs`."""
-        count = min(self.rows, effort * len(centers))
-        candidates = np.argsort(-needs[: self.rows] / even_coins(self.rows))[:count]
+        candidates = np.argsort(-needs[: self.rows] / even_coins(self.rows))[: effort * len(centers)]
         warm = len(self.given) > 0
-        return swap_search(
-            self.space,
-            weights,
-            centers,
-            candidates=candidates,
-            trials=min((2 if warm else 8) * count, _MOST_VISITS // self.rows),
+        search = functools.partial(
+            swap_search,
+            weights=weights,
+            trials=min((2 if warm else 8) * len(candidates), _MOST_VISITS // self.rows),
             tolerance=1e-2 if warm else 1e-3,
             spreads=self.spreads,
             cap=cap,
             steep=steep,
-        )[0]
+        )
+        room = max(_MOST_PAIRS, self.sites.size) // len(self.sites) - len(centers)
+        if not self._wide or room < len(centers):
+            return search(self.space, centers=centers, candidates=candidates)[0]
+        # The search comes back to each candidate, and many are measured together for the price of a few alone.
+        involved, places = np.unique(np.concatenate([centers, candidates[:room]]), return_inverse=True)
+        first, rest = np.split(places, [len(centers)])
+        return involved[search(self.space.seen_from(self.sites[involved]), centers=first, candidates=rest)[0]]

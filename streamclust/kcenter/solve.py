@@ -1,7 +1,6 @@
 """k-center centers for a summary, with bounds on their radius over the stream behind it."""
 
 import bisect
-import math
 
 import numpy as np
 
@@ -107,19 +106,19 @@ def _best_centers(
 def _search(landscape: Landscape, k: int, attempt: int) -> tuple[Indices, float]:
     """Swaps from the earlier centers or a farthest-first start, and the radius that they reach."""
     weights = landscape.weights
-    centers, _, _, distances = landscape.begin(k, attempt, farthest=True)
-    radius = float(np.hypot(distances * weights, landscape.spreads).max())
+    centers, distances = landscape.begin(k, attempt, farthest=True)
+    radius = float((distances * weights).max())
     if radius == 0:
         return centers, radius
     better = landscape.improve(centers, distances, weights, 4 if len(landscape.given) else 12, 3 * radius, steep=True)
-    reached = float(np.hypot(landscape.distances(better) * weights, landscape.spreads).max())
+    reached = float((landscape.distances(better) * weights).max())
     return (better, reached) if reached <= radius else (centers, radius)
 
 
 def _search_with_outliers(landscape: Landscape, k: int, attempt: int, outliers: float) -> tuple[Indices, float]:
     """Again and again, cover as much weight as possible within a little less than the radius so far."""
     weights, effort = landscape.weights, 4 if len(landscape.given) else 8
-    centers, _, _, distances = landscape.begin(k, attempt)
+    centers, distances = landscape.begin(k, attempt)
     distances = distances * (weights > 0)
     radius = float(served_distances(distances, weights, outliers).max())
     # A row that is too heavy to set aside must be covered, whatever its weight.
@@ -127,7 +126,7 @@ def _search_with_outliers(landscape: Landscape, k: int, attempt: int, outliers: 
     for shrink in (1.5, 1.0, 0.7, 1.2, 1.0, 0.85)[: 3 if len(landscape.given) else 6]:
         if radius == 0:
             break
-        cap = math.hypot(shrink * radius, float(np.median(landscape.spreads)))
+        cap = shrink * radius
         trial = landscape.improve(centers, urgency * np.minimum(distances, cap), urgency, effort, cap, steep=True)
         reached = landscape.distances(trial) * (weights > 0)
         if (smaller := float(served_distances(reached, weights, outliers).max())) < radius:

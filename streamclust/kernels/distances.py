@@ -33,6 +33,9 @@ EARTH_RADIUS_KM = 6371.0088
 UNIT_RESOLUTION = 4e-15
 """Unit vectors closer than this differ only by the rounding of their normalisation."""
 
+_BAND = 32
+"""Points that meet a tile while it is in the cache."""
+
 
 @inline
 def finish(raw: float, code: int) -> float:
@@ -97,23 +100,41 @@ def tile(points: Floats) -> Floats:
 
 
 @inline
-def measure_tile(lanes: Pointer, point: Pointer, stride: int, dim: int, code: int) -> Vector:
-    """Unfinished distances to a tile's points from one whose coordinates lie `stride` apart."""
+def measure_tile(lanes: Pointer, point: Pointer, dim: int, code: int) -> Vector:
+    """Unfinished distances to a tile's points from a point that is itself in a tile."""
     raw = splat(0.0)
     for j in range(dim):
-        raw = _gather(raw, load(lanes, j * LANES) - splat(point[j * stride]), code)
+        raw = _gather(raw, load(lanes, j * LANES) - splat(point[j * LANES]), code)
     return raw
+
+
+@inline
+def _measure_four(lanes: Pointer, points: Floats, first: int, code: int) -> tuple[Vector, Vector, Vector, Vector]:
+    """Unfinished distances to a tile from four rows, which share each load. The last row stands in for any beyond."""
+    last = len(points) - 1
+    a, b = row(points, first), row(points, min(first + 1, last))
+    c, d = row(points, min(first + 2, last)), row(points, min(first + 3, last))
+    to_a = to_b = to_c = to_d = splat(0.0)
+    for j in range(points.shape[1]):
+        values = load(lanes, j * LANES)
+        to_a, to_b = _gather(to_a, values - splat(a[j]), code), _gather(to_b, values - splat(b[j]), code)
+        to_c, to_d = _gather(to_c, values - splat(c[j]), code), _gather(to_d, values - splat(d[j]), code)
+    return to_a, to_b, to_c, to_d
 
 
 @kernel
 def pairwise(points: Floats, tiles: Floats, count: int, code: int) -> Floats:
     """The distance from each point to each of the `count` points in `tiles`."""
-    distances, raw = np.empty((len(points), count)), np.empty(len(tiles) * LANES)
-    for i in range(len(points)):
+    distances, raw = np.empty((len(points), count)), np.empty((_BAND, len(tiles) * LANES))
+    for first in range(0, len(points), _BAND):
+        band = min(_BAND, len(points) - first)
         for t in range(len(tiles)):
-            store(row(raw, 0), t * LANES, measure_tile(row(tiles, t), row(points, i), 1, points.shape[1], code))
-        for j in range(count):
-            distances[i, j] = finish(raw[j], code)
+            for i in range(0, band, 4):
+                for offset, lanes in enumerate(_measure_four(row(tiles, t), points, first + i, code)):
+                    store(row(raw, i + offset), t * LANES, lanes)
+        for i in range(band):
+            for j in range(count):
+                distances[first + i, j] = finish(raw[i, j], code)
     return distances
 
 
@@ -126,18 +147,11 @@ def _closer(best: tuple[float, int], raw: Vector, first: int) -> tuple[float, in
 @kernel
 def nearest(points: Floats, centers: Floats, code: int) -> tuple[Indices, Floats]:
     """For each point, its nearest center (the first, in a tie) and the distance to it."""
-    tiles, last = tile(centers), len(points) - 1
-    labels = np.empty(len(points) + 3, np.int64)
-    for i in range(0, len(points), 4):  # four points share each load of a tile
-        a, b = row(points, i), row(points, min(i + 1, last))
-        c, d = row(points, min(i + 2, last)), row(points, min(i + 3, last))
+    tiles, labels = tile(centers), np.empty(len(points) + 3, np.int64)
+    for i in range(0, len(points), 4):
         best_a = best_b = best_c = best_d = (np.inf, 0)
         for t in range(len(tiles)):
-            to_a = to_b = to_c = to_d = splat(0.0)
-            for j in range(points.shape[1]):
-                lanes = load(row(tiles, t), j * LANES)
-                to_a, to_b = _gather(to_a, lanes - splat(a[j]), code), _gather(to_b, lanes - splat(b[j]), code)
-                to_c, to_d = _gather(to_c, lanes - splat(c[j]), code), _gather(to_d, lanes - splat(d[j]), code)
+            to_a, to_b, to_c, to_d = _measure_four(row(tiles, t), points, i, code)
             best_a, best_b = _closer(best_a, to_a, t * LANES), _closer(best_b, to_b, t * LANES)
             best_c, best_d = _closer(best_c, to_c, t * LANES), _closer(best_d, to_d, t * LANES)
         labels[i], labels[i + 1], labels[i + 2], labels[i + 3] = best_a[1], best_b[1], best_c[1], best_d[1]

@@ -1,4 +1,7 @@
-"""Choosing centers among given points. `space` is an array of tiles or, with the code MATRIX, a distance matrix."""
+"""Choosing centers among given points. `space` is an array of tiles or, with the code MATRIX, a distance matrix.
+
+A matrix has a row for each point that may be a center, and a column for each point to be served.
+"""
 
 import math
 
@@ -21,12 +24,10 @@ def raw_from(space: Floats, code: int, index: int, out: Floats) -> None:
     """Write the unfinished distances from one point to all. `out` has room for whole tiles."""
     target = row(out, 0)
     if code == MATRIX:
-        copy(row(space, index), target, len(space))
+        copy(row(space, index), target, space.shape[1])
         return
     for t in range(len(space)):
-        store(
-            target, t * LANES, measure_tile(row(space, t), _point(space, index), LANES, space.shape[1] // LANES, code)
-        )
+        store(target, t * LANES, measure_tile(row(space, t), _point(space, index), space.shape[1] // LANES, code))
 
 
 @kernel

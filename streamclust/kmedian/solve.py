@@ -6,7 +6,7 @@ import numpy as np
 
 from streamclust.arrays import Floats, Indices, Points
 from streamclust.clusters import Clusters, served_distances, set_aside
-from streamclust.kernels.distances import ARC, CHORD, EARTH_RADIUS_KM, EUCLIDEAN, MANHATTAN
+from streamclust.kernels.distances import CHORD, EUCLIDEAN, paired
 from streamclust.kernels.inputs import normalise
 from streamclust.kernels.refine import toward_medians
 from streamclust.kmedian.bounds import optimum_lower
@@ -55,14 +55,17 @@ def _clouds(summary: Summary) -> tuple[Floats, Floats]:
     if metric.spherical:
         usable = (spreads > 0) & means.any(axis=1)
         means = np.where(usable[:, None], normalise(means), points)
-    factor = {ARC: EARTH_RADIUS_KM, MANHATTAN: math.sqrt(summary.dim / 2)}.get(metric.code, 1.0)
-    return means, factor * spreads
+    if metric.code not in (EUCLIDEAN, CHORD):  # the moments are Euclidean; the samples show how this metric compares
+        samples, own = summary.samples, np.arange(summary.size)
+        ours, euclidean = (float(paired(samples, means, own, code).sum()) for code in (metric.code, EUCLIDEAN))
+        spreads *= ours / euclidean if euclidean else 1.0
+    return means, spreads
 
 
 def _search(landscape: Landscape, k: int, attempt: int, outliers: float) -> tuple[Indices, float]:
     """Centers among the sites, and their cost. With outliers, no site pays more than the farthest that is served."""
     weights, effort = landscape.weights, 4 if len(landscape.given) else 50
-    centers, _, _, distances = landscape.begin(k, attempt)
+    centers, distances = landscape.begin(k, attempt)
     best = centers, math.inf
     for _ in range(4 if outliers else 1):
         cap = (

@@ -56,6 +56,7 @@ class PhasedSketch(Sketch):
 
     @property
     def summaries(self) -> list[Summary]:
+        self._settle()
         return [self.summary]
 
     @abstractmethod
@@ -86,7 +87,7 @@ class PhasedSketch(Sketch):
                 self.summary.thin(Rule(0.0))
                 continue
             self._end_phase()
-            self.phases += 1
+            self._phases += 1
 
     def merge(self, other: Self) -> None:
         """Take in all that `other` has seen, within this sketch's budget. `other` is not changed."""
@@ -135,6 +136,8 @@ class PhasedSketch(Sketch):
         others = [other for other in others if other.count]
         if not others:
             return
+        for sketch in (self, *others):
+            sketch._settle()
         self._inherit(others)
         summaries = [summary for other in others for summary in other.summaries]
         if self.summary.size + sum(summary.size for summary in summaries) <= self.sketch_points:

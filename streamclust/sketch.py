@@ -26,9 +26,9 @@ def whole_number(name: str, value: Any, least: int, most: float = 2**31) -> int:
 
 
 class Sketch(ABC):
-    """A clustering of a stream in bounded memory. The same seed and batches always give the same sketch.
+    """A clustering of a stream in bounded memory. The same seed and points always give the same sketch.
 
-    A sketch takes no lock: any number of threads may read it, but none while another changes it.
+    Any number of threads may read a sketch, but none while another changes it.
     """
 
     name: ClassVar[str]
@@ -44,7 +44,7 @@ class Sketch(ABC):
         self.dim: int | None = self.metric.dim
         """The numbers in a point; None before the first, and for arbitrary objects."""
         self.count = 0
-        self.phases = 0
+        self._phases = 0
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} k={self.k} {self.metric.name}: {self.count} points in {self.stored_points}>"
@@ -53,6 +53,12 @@ class Sketch(ABC):
     @abstractmethod
     def summaries(self) -> list[Summary]:
         """Every summary that it holds."""
+
+    @property
+    def phases(self) -> int:
+        """How often it has made room."""
+        self._settle()
+        return self._phases
 
     @property
     def weight(self) -> float:
@@ -112,6 +118,9 @@ class Sketch(ABC):
     def _take(self, inputs: Points, weights: Floats, tags: Tags | None) -> None:
         """Absorb inputs that have been checked. `weights` is empty if all are one."""
 
+    def _settle(self) -> None:  # noqa: B027
+        """Absorb any inputs that `_take` put off. Whatever reads the state calls this first."""
+
     def solve(self, k: int | None = None, start: Any = None, refine: bool = True, outliers: float = 0.0) -> Result:
         """Centers for all the points so far. Changes nothing.
 
@@ -123,6 +132,7 @@ class Sketch(ABC):
             raise ValueError(f"outliers is the weight that may be set aside, and must be 0 or more, not {outliers}.")
         if not self.count:
             return Result.empty(self.metric, self.dim)
+        self._settle()
         earlier = self.metric.accept([] if start is None else start.centers if isinstance(start, Result) else start)
         if not len(earlier):
             return self._solve(k, None, refine, float(outliers))
@@ -135,6 +145,7 @@ class Sketch(ABC):
 
     def to_bytes(self) -> bytes:
         """The whole state, versioned and checksummed."""
+        self._settle()
         common = {"engine": self.name, "metric": self.metric.name, "k": self.k, "seed": self.seed, "dim": self.dim}
         progress = {"count": self.count, "phases": self.phases}
         return seal(common | progress | {"options": self._options(), "state": self._state()})
@@ -155,7 +166,7 @@ class Sketch(ABC):
             raise ValueError(f"This sketch was made with the metric {saved.get('metric')!r:.40}. Leave out metric=.")
         try:
             sketch = cls(k=saved["k"], metric=metric or saved["metric"], seed=saved["seed"], **saved["options"])
-            sketch.dim, sketch.count, sketch.phases = saved["dim"], int(saved["count"]), int(saved["phases"])
+            sketch.dim, sketch.count, sketch._phases = saved["dim"], int(saved["count"]), int(saved["phases"])
             sketch._load(saved["state"])
             if any(summary.size and summary.width != sketch.dim for summary in sketch.summaries):
                 raise ValueError("its points differ in width")

@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 
 from streamclust.arrays import Points
+from streamclust.buffered import BufferedSketch
 from streamclust.kcenter.solve import solve_kcenter
 from streamclust.kcenter.witness import Witness
 from streamclust.offline.gonzalez import gonzalez
 from streamclust.offline.space import Space
-from streamclust.phased import PhasedSketch
 from streamclust.result import Result
 from streamclust.summary import Rule, Search
 
@@ -24,7 +24,7 @@ _REACH = 3.9
 """How far an input may be from its kept point, in lower bounds. The proof allows 4; the rest is for rounding."""
 
 
-class KCenter(PhasedSketch):
+class KCenter(BufferedSketch):
     """One-pass k-center: the doubling algorithm of Charikar, Chekuri, Feder and Motwani, with many more than k points.
 
     A point is kept if it is farther than a threshold from the kept points. When `sketch_points` are kept, the threshold

@@ -65,7 +65,7 @@ class Diameter(Sketch):
         distances = self.metric.measure(points, points)
         bound = max(2 * self.witness.bound, float(distances[np.triu_indices(len(points), 1)].min()))
         self.witness, self._cliques = Witness(bound, kernels), fewest_cliques(distances <= 2 * bound)
-        self.phases += 1
+        self._phases += 1
 
     def _one_row_each(self) -> Summary:
         joined, points, leaders = self.summary.copy(), self.summary.points, self._leaders

@@ -47,7 +47,7 @@ class StaggeredDoubling(Sketch):
         batch = self.copies[0].summary.batch(inputs, weights, tags)
         for copy in self.copies:
             copy._feed(batch)
-        self.phases = max(copy.phases for copy in self.copies)
+        self._phases = max(copy.phases for copy in self.copies)
 
     def _solve(self, k: int, start: Points | None, refine: bool, outliers: float) -> Result:
         witness = max((copy.witness for copy in self.copies), key=lambda witness: witness.bound)
@@ -61,5 +61,5 @@ class StaggeredDoubling(Sketch):
 
     def _load(self, state: dict[str, Any]) -> None:
         for copy, (phases, saved) in zip(self.copies, state["copies"], strict=True):
-            copy.dim, copy.phases = self.dim, int(phases)
+            copy.dim, copy._phases = self.dim, int(phases)
             copy._load(saved)

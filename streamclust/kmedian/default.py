@@ -5,9 +5,9 @@ from typing import Self
 import numpy as np
 
 from streamclust.arrays import Points
+from streamclust.buffered import BufferedSketch
 from streamclust.kmedian.solve import solve_kmedian
 from streamclust.landscape import even_coins
-from streamclust.phased import PhasedSketch
 from streamclust.result import Result
 from streamclust.summary import Rule
 
@@ -16,7 +16,7 @@ _THINNED = 0.3
 """The share of the kept points that the end of a phase aims to fold away."""
 
 
-class KMedian(PhasedSketch):
+class KMedian(BufferedSketch):
     """One-pass k-median: Meyerson's online facility location, in the phases of Charikar, O'Callaghan and Panigrahy.
 
     A point is kept with probability weight * distance / f. When `sketch_points` are kept, f grows and the kept points

@@ -63,7 +63,7 @@ class Polylog(BoundedRace):
 
     def _restart(self, last: Summary, batch: Batch, position: int) -> None:
         self.guess = self._next_guess(with_point(last, batch, position))
-        self.phases += 1
+        self._phases += 1
         self._line_up(self._phase_rules())
         # No copy can stop here: there are no more rows than the one cap, and so too few folds to reach the other.
         for summary in self.summaries:

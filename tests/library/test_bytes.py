@@ -1,5 +1,8 @@
 """Saved sketches: they go on as if never saved, damage is caught, and format 1 stays readable."""
 
+import copy
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgpack
@@ -33,6 +36,39 @@ def test_neither_saving_nor_batching_changes_the_sketch(engine, metric, dim, ord
         saved.update(points[rows], tags=rows.tolist())
     assert saved.to_bytes() == whole.to_bytes()
     np.testing.assert_array_equal(saved.solve().centers, whole.solve().centers)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "haversine"])
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda sketch: sketch.to_bytes(),
+        lambda sketch: sketch.phases,
+        lambda sketch: (sketch.stored_points, sketch.weight),
+        lambda sketch: sketch.solve().centers.tolist(),
+        lambda sketch: sketch.union([sketch, sketch]).to_bytes(),
+        lambda sketch: (sketch.merge(sketch), sketch.to_bytes()),
+        lambda sketch: (sketch.update([[1.0, 2.0]], [3.0]), sketch.to_bytes()),
+        lambda sketch: copy.deepcopy(sketch).to_bytes(),
+    ],
+)
+def test_single_points_from_a_reused_array_give_the_same_sketch_as_one_batch(engine, metric, read):
+    points, point = np.random.default_rng(0).normal(size=(400, 2)).cumsum(axis=0), np.empty((1, 2))
+    whole, singly = engine(2, metric, sketch_points=8), engine(2, metric, sketch_points=8)
+    whole.update(points)
+    for point[0] in points:
+        singly.update(point)
+    assert read(singly) == read(whole)
+
+
+def test_threads_that_read_at_once_count_each_point_once(engine):
+    with ThreadPoolExecutor(4) as pool:
+        for points in np.random.default_rng(0).normal(size=(30, 4, 100, 1)):
+            sketch, together = engine(2, sketch_points=6), threading.Barrier(4)
+            for batch in points:
+                sketch.update(batch)
+            weights = pool.map(lambda _, s=sketch, b=together: (b.wait(), s.weight)[1], range(4))
+            assert list(weights) == [400] * 4
 
 
 def test_every_cut_and_every_flipped_byte_is_caught(engine):

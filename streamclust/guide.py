@@ -14,7 +14,7 @@ WIDE = 64
 """Points with more than this are also worth projecting."""
 
 _NO_BASIS = np.empty((0, PROJECTED), np.float32)
-_SAMPLE = 192
+_SAMPLE, _PROBES = 192, 32
 
 
 class Guide(NamedTuple):
@@ -24,8 +24,11 @@ class Guide(NamedTuple):
     """Orthonormal directions onto which wide points are projected."""
 
     @classmethod
-    def fit(cls, points: Floats, gaps: Floats | None = None) -> "Guide":
-        """For points like these, which are not narrow. `NO_GUIDE` if float32 would blur the `gaps` between them."""
+    def fit(cls, points: Floats, gaps: Floats, earlier: "Guide") -> "Guide":
+        """For points like these, which are not narrow. `NO_GUIDE` if float32 would blur the `gaps` between them.
+
+        The points come oldest first. The `earlier` basis stays if the newest lie in it about as well as the others.
+        """
         step = -(-len(points) // _SAMPLE)
         sample = points[::step]
         few = np.sort(sample[:: -(-len(sample) // 16)], axis=0)
@@ -33,11 +36,17 @@ class Guide(NamedTuple):
         offsets = sample - origin
         sizes = row_peaks(offsets)
         typical = max(float(np.median(sizes)), 1e-200)
-        if gaps is not None:
-            blurred = (gaps[::step] < 1e-5 * sizes + 1e-15 * typical) | (sizes > 1e15 * typical)
-            if blurred.mean() > 0.05:
-                return NO_GUIDE
-        return cls(np.append(origin, 1 / typical), _principal(offsets) if points.shape[1] > WIDE else _NO_BASIS)
+        blurred = (gaps[::step] < 1e-5 * sizes + 1e-15 * typical) | (sizes > 1e15 * typical)
+        if blurred.mean() > 0.05:
+            return NO_GUIDE
+        frame, basis = np.append(origin, 1 / typical), earlier.basis
+        if points.shape[1] <= WIDE:
+            return cls(frame, _NO_BASIS)
+        if len(basis) and _captured(points[-_PROBES:] - origin, basis) > max(
+            0.5, 0.85 * _captured(offsets[:_PROBES], basis)
+        ):
+            return cls(frame, basis)
+        return cls(frame, _principal(offsets))
 
     def apply(self, rows: Floats) -> Singles:
         """The guide's coordinates of the points with which the rows begin, filled up to a multiple of four."""
@@ -61,6 +70,11 @@ class Guide(NamedTuple):
 
 
 NO_GUIDE = Guide(NO_FLOATS, _NO_BASIS)
+
+
+def _captured(offsets: Floats, basis: Singles) -> float:
+    """The share of an offset's squared length that its projection keeps, on average."""
+    return float(np.square(normalise(offsets) @ basis).sum()) / len(offsets)
 
 
 def _principal(offsets: Floats) -> Singles:

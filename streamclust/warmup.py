@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamclust.guide import NARROW, Guide
+from streamclust.guide import NARROW, NO_GUIDE, Guide
 from streamclust.kcenter.default import KCenter
 from streamclust.kernels import cover, inputs, rows
 from streamclust.kmedian.default import KMedian
@@ -26,5 +26,5 @@ def compile_kernels(metric: MetricLike = "euclidean") -> None:
     inputs.row_peaks(points)
     rows.fold_within(np.ones((2, rows.FIGURES)), 0, False, 0, 1, 0, 0.0, 0)
     wide = np.tile(points, NARROW)
-    Guide.fit(wide).apply(wide)
+    Guide.fit(wide, np.ones(len(wide)), NO_GUIDE).apply(wide)
     inputs.normalise(points)

@@ -62,7 +62,8 @@ class VectorSummary(Summary):
 
     def _fit_guide(self) -> None:
         if self.dim > NARROW and self.size >= _SMALL:
-            self._guide, self._tree = Guide.fit(self._table[: self.size, : self.dim], self.gaps), None
+            points = self._table[: self.size, : self.dim]
+            self._guide, self._tree = Guide.fit(points, self.gaps, self._guide or NO_GUIDE), None
 
     def _shape_for(self, batch: Batch) -> int:
         self.width = batch.width

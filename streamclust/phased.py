@@ -66,6 +66,17 @@ class PhasedSketch(Sketch):
     def _end_phase(self) -> None:
         """Leave the summary with room for another point, and set the next `rule`."""
 
+    def _share_to_thin(self, usual: float) -> float:
+        """The share of the rows that the end of a phase should fold away.
+
+        That end takes as long as about four budgets of points. Long phases can afford to end more often, which keeps
+        the size steady. A stream that goes on outrunning its scale gets more room, so that it is not all ends.
+        """
+        budgets_a_phase = self.summary.placed / self.sketch_points / (self._phases + 1)
+        if budgets_a_phase > 40:
+            return 0.05
+        return 0.6 if budgets_a_phase < 5 and self._phases > 24 else usual
+
     @abstractmethod
     def _inherit(self, others: list[Self]) -> None:
         """Take over the scale and the proofs of sketches whose points are about to be added."""

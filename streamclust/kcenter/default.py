@@ -15,7 +15,7 @@ from streamclust.result import Result
 from streamclust.summary import Rule, Search
 
 _THINNED = 0.35
-"""The share of the kept points that the end of a phase aims to fold away."""
+"""The usual share of the kept points to fold away when a phase ends. `_GROWTH` goes with this share."""
 _CHAIN = 2.3
 """The error, in thresholds, that thinning tries to stay under. Folds of folds would otherwise loosen the bounds."""
 _GROWTH = 1.05
@@ -50,19 +50,19 @@ class KCenter(BufferedSketch):
         return Rule(0.0, fewest=self.k + 1, most=self.sketch_points)
 
     def _end_phase(self) -> None:
-        summary, k = self.summary, self.k
+        summary, k, share = self.summary, self.k, self._share_to_thin(_THINNED)
         if self.rule.search == Search.SEPARATE:
             self._prove(Witness.among(summary, np.arange(summary.size - k - 1, summary.size), k))
-        while summary.size > (1 - _THINNED / 2) * self.sketch_points:
-            before, rank = summary.size, int(_THINNED * summary.size)
-            floor = min(_GROWTH * self.rule.scale, _REACH * self.witness.bound / _CHAIN)
+        while summary.size > (1 - share / 2) * self.sketch_points:
+            before, rank = summary.size, int(share * summary.size)
+            floor = min(_GROWTH ** (share / _THINNED) * self.rule.scale, _REACH * self.witness.bound / _CHAIN)
             threshold = max(floor, float(np.partition(summary.gaps, rank)[rank]))
             if summary.radii.max() + threshold > _REACH * self.witness.bound:
                 self._prove(Witness.among(summary, np.argsort(-summary.gaps)[: 2 * k + 2], k))
             self.rule = self._first_rule()._replace(scale=threshold, reach=_REACH * self.witness.bound)
             chain = max(_CHAIN * threshold, float(np.partition(summary.radii + summary.gaps, rank)[rank]))
             summary.thin(self.rule._replace(reach=min(self.rule.reach, chain)))
-            if summary.size > 0.97 * before:
+            if summary.size > (1 - share / 12) * before:
                 self._force_room()
                 return
 

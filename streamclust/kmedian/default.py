@@ -13,7 +13,7 @@ from streamclust.summary import Rule
 
 _GROWTH = 1.5
 _THINNED = 0.3
-"""The share of the kept points that the end of a phase aims to fold away."""
+"""The usual share of the kept points to fold away when a phase ends. `_GROWTH` goes with this share."""
 
 
 class KMedian(BufferedSketch):
@@ -37,14 +37,15 @@ class KMedian(BufferedSketch):
         return Rule(0.0, by_chance=True, fewest=self.k, most=self.sketch_points)
 
     def _end_phase(self) -> None:
-        summary, price = self.summary, 0.0
-        while summary.size > (1 - _THINNED / 2) * self.sketch_points:
+        summary, price, share = self.summary, 0.0, self._share_to_thin(_THINNED)
+        growth = _GROWTH ** (share / _THINNED)
+        while summary.size > (1 - share / 2) * self.sketch_points:
             # The price at which that share would be folded, had each point the gap that it had last time.
             prices = summary.weights * summary.gaps / even_coins(summary.size)
-            rank = int(_THINNED * summary.size)
-            price = max(_GROWTH * price, min(float(np.partition(prices, rank)[rank]), 1e200), 1e-250)
+            rank = int(share * summary.size)
+            price = max(growth * price, min(float(np.partition(prices, rank)[rank]), 1e200), 1e-250)
             summary.thin(self.rule._replace(scale=price))
-        self.rule = self.rule._replace(scale=max(_GROWTH * self.rule.scale, price))
+        self.rule = self.rule._replace(scale=max(growth * self.rule.scale, price))
 
     def _inherit(self, others: list[Self]) -> None:
         # The price of a facility is about the cost of the stream over the budget.

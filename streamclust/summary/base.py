@@ -50,7 +50,7 @@ class Summary(ABC):
         self.size = 0
         self.paid = 0.0
         """Weight times distance over all folds, for `Rule.allowance`. The owner may reset it."""
-        self._draw = (seed * 0x9E3779B97F4A7C15 >> 2) % 2**62
+        self._first_draw = self._draw = (seed * 0x9E3779B97F4A7C15 >> 2) % 2**62
         self._strain = 0
         self._table = _NO_TABLE
         self._items: Points | None = None
@@ -59,6 +59,11 @@ class Summary(ABC):
 
     def _figure(self, column: int) -> Floats:
         return self._table[: self.size, self.dim + column]
+
+    @property
+    def placed(self) -> int:
+        """How many points and rows it has been fed."""
+        return self._draw - self._first_draw
 
     @property
     def weights(self) -> Floats:

@@ -67,8 +67,22 @@ def test_ten_million_sorted_points_stay_in_budget_and_phases_thin_out(engine):
         sketch.update(batch)
         phases.append(sketch.phases)
         assert sketch.stored_points <= sketch.sketch_points
-    assert phases[-1] - phases[49] <= 5
+    assert phases[-1] - phases[49] <= 40
     np.testing.assert_allclose(np.sort(sketch.solve().centers[:, 0]), np.arange(0.5e6, 10e6, 1e6), atol=0.5e6)
+
+
+@pytest.mark.parametrize("sketch_points", [8, 400])
+def test_a_long_stream_keeps_its_size_steady_and_its_bounds_true(engine, sketch_points):
+    points = np.random.default_rng(0).normal(size=(4_000_000, 4))
+    sketch, sizes = sketch_of(engine, points[:1_000_000], k=3, sketch_points=sketch_points), []
+    for batch in np.split(points[1_000_000:], 300):
+        sketch.update(batch)
+        sizes.append(sketch.stored_points)
+    assert 0.95 * sketch_points - 3 <= np.median(sizes) <= max(sizes) <= sketch_points
+    result = sketch.solve()
+    distances = result.metric.nearest(points, result.centers)[1]
+    assert result.cost.optimum_lower <= (distances.sum() if engine is KMedian else distances.max()) <= result.cost.upper
+    assert engine is KMedian or result.cost.upper <= 8 * result.cost.optimum_lower
 
 
 def test_exponentially_spreading_points_stay_in_budget(engine):

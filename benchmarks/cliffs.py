@@ -45,12 +45,16 @@ CASES = [
 ]
 
 
+def _trial(sketch, points):
+    with threadpool_limits(1):
+        return feed(sketch.update, batches(points))[1], timed(sketch.solve)[0]
+
+
 @click.command()
 @click.argument("word", default="")
 @click.option("--quick", is_flag=True, help="A tenth of the points.")
 def main(word, quick):
     """Both engines from empty, on inputs that they were not tuned to: all cases, or those with WORD in their name."""
-    streamclust.compile_kernels()
     figures = ("points a second", "cold `solve`")
     heading("input", "points", *(f"{engine} {figure}" for engine in ("KMedian", "KCenter") for figure in figures))
     blobs = {}
@@ -59,12 +63,11 @@ def main(word, quick):
             continue
         if dim not in blobs:
             blobs = {dim: mixture(min(500_000, 30_000_000 // dim) // (10 if quick else 1), dim)}
+        streamclust.compile_kernels(metric)
         points, cells = INPUTS[name](blobs[dim]), []
         for engine in (KMedian, KCenter):
-            sketch = engine(k, metric)
-            with threadpool_limits(1):
-                _, rate = feed(sketch.update, batches(points))
-                cells += [short(rate), f"{timed(sketch.solve)[0] * 1000:,.0f} ms"]
+            rate, seconds = np.median([_trial(engine(k, metric), points) for _ in range(3)], axis=0)
+            cells += [short(rate), f"{seconds * 1000:,.0f} ms"]
         row(title, short(len(points)), *cells)
 
 

@@ -54,6 +54,7 @@ CASES = {
     "plain": Shape(20, 16, 12),
     "k100": Shape(100, 16, 12),
     "d384": Shape(20, 384, 12),
+    "d768": Shape(100, 768, 6),
     "window": Shape(20, 16, 12, buckets=12),
     "groups": Shape(5, 12, 12, groups=1000),
     "256": Shape(20, 16, 256),
@@ -73,11 +74,12 @@ def send(topics, topic, shape, pool, count, hours):
 
 
 def settled(daemon, points):
-    """Once the published centers count `points`: bytes checkpointed, and seconds spent committing and solving."""
+    """Once the published centers count `points`: bytes checkpointed, seconds committing and solving, and solves."""
     while daemon.metric("streamclust_model_weight") != 2 * points:
         assert daemon.running, daemon.stderr
         time.sleep(0.25)
-    names = ("checkpoint_bytes_total", "checkpoint_duration_seconds_sum", "solve_duration_seconds_sum")
+    names = ["checkpoint_bytes_total", "checkpoint_duration_seconds_sum"]
+    names += ["solve_duration_seconds_sum", "solve_duration_seconds_count"]
     return np.array([daemon.metric(f"streamclust_{name}") for name in names])
 
 
@@ -89,18 +91,17 @@ def measure(topics, shape):
         with start(topics, topic, *shape.flags) as daemon:
             before = settled(daemon, points)
             points += send(topics, topic, shape, pool, 1, hours[-1:].tolist())
-            written, committing, solving = settled(daemon, points) - before
+            written, committing, solving, solves = settled(daemon, points) - before
             assert daemon.metric("streamclust_recoveries_total") == 0, daemon.stderr
             peak = resident_megabytes(daemon, "VmHWM")
     sizes = (f"{size:,.0f} MiB" for size in (shape.checkpoint, written / MIB, shape.memory, peak))
-    row(*shape[:4], shape.groups or "", *sizes, f"{committing:.2f} s", f"{solving:.2f} s")
+    row(*shape[:4], shape.groups or "", *sizes, f"{committing:.2f} s", f"{solving / solves:.2f} s", f"{solves:.0f}")
 
 
 if __name__ == "__main__":
     brokers, cases = arguments(__doc__, CASES)
-    heading(
-        *Shape._fields, "checkpoint, formula", "measured", "memory, formula", "measured", "commit", "merge and solve"
-    )
+    sizes = ("checkpoint, formula", "measured", "memory, formula", "measured")
+    heading(*Shape._fields, *sizes, "commit", "merge and solve", "solves")
     with connected(brokers) as cluster:
         for case in cases:
             measure(cluster, CASES[case])

@@ -75,8 +75,12 @@ def print_scores(scores):
 
 def print_small_batches(paths, seconds):
     heading("points a second at k=20", *(path.stem for path in paths))
-    for size, peers in ((1, ("River STREAMKMeans", "River KMeans")), (100, ("MiniBatchKMeans",))):
+    for title, size, laps, peers in (
+        ("1 a call", 1, 0, ("River STREAMKMeans", "River KMeans")),
+        ("100 a call", 100, 0, ("MiniBatchKMeans",)),
+        ("100 a call, fourth pass", 100, 3, ("MiniBatchKMeans",)),
+    ):
         for name in ("KMedian", "KCenter", *peers):
-            options = {"name": name, "paths": paths, "size": size, "seconds": seconds}
+            options = {"name": name, "paths": paths, "size": size, "seconds": seconds, "laps": laps}
             rates = isolated(CONTENDERS[name].requirements, trials.small_batches, **options)
-            row(f"{name}, {size} a call", *map(short, rates))
+            row(f"{name}, {title}", *map(short, rates))

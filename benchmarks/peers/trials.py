@@ -1,5 +1,6 @@
 """What is done with a contender in its own environment."""
 
+import functools
 import math
 import time
 
@@ -30,17 +31,29 @@ def one_pass(name, cases, seconds):
         yield {"stride": stride, "runs": runs}
 
 
-def small_batches(name, paths, size, seconds):
-    """For each data set, the rate at k=20 with `size` points a call. A first call with 100 points is not timed."""
+def small_batches(name, paths, size, seconds, laps):
+    """For each data set, the rate at k=20 with `size` points a call, after `laps` noisy copies: the median of five.
+
+    A first call with 100 points is not timed.
+    """
     for path in paths:
-        points = np.load(path)["points"].astype(np.float64)
-        model = CONTENDERS[name](20, 0, preview=_preview(points))
-        model.update(points[:100])
-        if hasattr(model.model, "learn_one"):  # making its dictionaries is not counted against it
-            stream = ([dict(enumerate(point.tolist()))] for point in points[100:])
-            yield feed(lambda batch, learn=model.model.learn_one: learn(batch[0]), stream, seconds)[1]
-        else:
-            yield feed(model.update, batches(points[100:], size), seconds)[1]
+        points, rates = np.load(path)["points"].astype(np.float64), []
+        noise, preview = np.random.default_rng(0).normal(size=points.shape) * points.std(axis=0) / 100, _preview(points)
+        for seed in range(5):
+            model = CONTENDERS[name](20, seed, preview=preview)
+            model.update(points[:100])
+            for lap in range(laps):
+                feed(model.update, batches(points + np.roll(noise, lap, axis=0)))
+            update, stream = model.update, batches(points[100:], size)
+            if hasattr(model.model, "learn_one"):  # making its dictionaries is not counted against it
+                update = functools.partial(_learn_first, model.model.learn_one)
+                stream = ([dict(enumerate(point.tolist()))] for point in points[100:])
+            rates.append(feed(update, stream, seconds)[1])
+        yield float(np.median(rates))
+
+
+def _learn_first(learn, batch):
+    learn(batch[0])
 
 
 def chunked_pandas(path, seconds):

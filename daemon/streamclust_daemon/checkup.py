@@ -15,8 +15,8 @@ from streamclust_daemon.kafka.cluster import Cluster, TopicFacts
 from streamclust_daemon.kafka.diagnosis import acl_advice, minimal_acls
 from streamclust_daemon.kafka.reader import TopicReader
 from streamclust_daemon.kafka.records import Records, by_partition
-from streamclust_daemon.kafka.rights import creation_refusal, denied_operations, group_offsets
-from streamclust_daemon.kafka.topics import OutputTopic, output_topics, verify_topic
+from streamclust_daemon.kafka.rights import denied_operations, group_offsets
+from streamclust_daemon.kafka.topics import OutputTopic, create_topics, output_topics, verify_topic
 from streamclust_daemon.replica.intake import enveloped
 from streamclust_daemon.replica.restore import Restorer
 from streamclust_daemon.settings.run import RunConfig
@@ -86,16 +86,11 @@ class Checkup:
 
     def _output(self, topic: OutputTopic) -> str:
         if self._cluster.describe(topic.name) is None:
-            if refusal := creation_refusal(self._cluster, topic):
-                raise SettingsError(
-                    f"{topic.name} does not exist and cannot be created: {refusal}.\n"
-                    f"Grant Create on it, or make it beforehand:\n  {topic.create_command}"
-                )
+            create_topics(self._cluster, [topic], pretend=True)
             return f"{topic.name} will be created."
         if verify_topic(self._cluster, topic):
             return f"{topic.name} has the settings that it needs."
-        needs = " and ".join(map("=".join, topic.required_config.items()))
-        return _Doubt(f"{topic.name} cannot be checked without DescribeConfigs. Make sure that it has {needs}.")
+        return _Doubt(f"{topic.name} cannot be checked without DescribeConfigs. Make sure that it has {topic.needs}.")
 
     def _state(self) -> str:
         cluster, names = self._cluster, self._config.names

@@ -6,14 +6,11 @@ from concurrent.futures import Future
 from typing import Any
 
 from confluent_kafka import ConsumerGroupTopicPartitions, KafkaException, TopicCollection, TopicPartition
-from confluent_kafka.admin import NewTopic
 
-from streamclust_daemon.errors import PassingError
 from streamclust_daemon.kafka.bounded import TIMEOUT, answer
 from streamclust_daemon.kafka.cluster import Cluster
 from streamclust_daemon.kafka.diagnosis import OPTIONAL, Acl
 from streamclust_daemon.kafka.faults import NO_RIGHT, NO_TOPIC
-from streamclust_daemon.kafka.topics import OutputTopic
 
 
 def denied_operations(cluster: Cluster, acl: Acl) -> list[str]:
@@ -29,18 +26,6 @@ def denied_operations(cluster: Cluster, acl: Acl) -> list[str]:
                 return []
             raise
     return [] if allowed is None else [operation for operation in needed if operation.upper() not in allowed]
-
-
-def creation_refusal(cluster: Cluster, topic: OutputTopic) -> str | None:
-    """The broker's reason, if it would refuse to create the topic."""
-    new = NewTopic(topic.name, topic.partitions, topic.replicas, config=topic.required_config)
-    try:
-        answer(cluster.admin.create_topics([new], validate_only=True, request_timeout=TIMEOUT)[topic.name])
-    except KafkaException as exception:
-        if exception.args[0].code() < 0:  # the client's own, such as a timeout
-            raise PassingError(exception.args[0].str()) from None
-        return str(exception.args[0].str()).rstrip(".")
-    return None
 
 
 def group_offsets(cluster: Cluster, topic: str, partitions: Iterable[int]) -> dict[int, int | None]:

@@ -5,6 +5,7 @@ import logging
 import shlex
 import time
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from confluent_kafka import KafkaError, KafkaException
@@ -39,6 +40,10 @@ class OutputTopic:
     def required_config(self) -> dict[str, str]:
         limit = max(self.message_bytes, _BROKER_DEFAULT_BYTES)
         return {"cleanup.policy": self.policy, "max.message.bytes": str(limit)}
+
+    @property
+    def needs(self) -> str:
+        return " and ".join(map("=".join, self.required_config.items()))
 
     @property
     def preferred_config(self) -> dict[str, str]:
@@ -76,18 +81,22 @@ def ensure_topics(cluster: Cluster, topics: list[OutputTopic]) -> None:
     missing = [topic for topic in topics if cluster.describe(topic.name) is None]
     for topic in topics:
         if topic not in missing and not verify_topic(cluster, topic):
-            _log.warning("No right to read the settings of %s: make sure that it has %s.", topic.name, _needs(topic))
-    for topic in missing:
-        if refusal := _create(cluster, topic, topic.preferred_config) and _create(
-            cluster, topic, topic.required_config
-        ):
-            commands = "\n".join(f"  {each.create_command}" for each in missing[missing.index(topic) :])
-            raise SettingsError(
-                f"The topic {topic.name} does not exist and cannot be created: {refusal.rstrip('.')}.\n"
-                f"Grant Create on it, or make the missing topics beforehand:\n{commands}"
-            )
+            _log.warning("No right to read the settings of %s: make sure that it has %s.", topic.name, topic.needs)
+    create_topics(cluster, missing)
     for topic in missing:
         _wait_until_served(cluster, topic)
+
+
+def create_topics(cluster: Cluster, topics: list[OutputTopic], pretend: bool = False) -> None:
+    """Raises SettingsError if the broker refuses one. With `pretend`, only asks whether it would."""
+    for index, topic in enumerate(topics):
+        attempt = partial(_create, cluster, topic, pretend)
+        if refusal := attempt(topic.preferred_config) and attempt(topic.required_config):
+            commands = "\n".join(f"  {each.create_command}" for each in topics[index:])
+            raise SettingsError(
+                f"The topic {topic.name} does not exist and cannot be created: {refusal.rstrip('.')}.\n"
+                f"Grant Create on it, or make what is missing beforehand:\n{commands}"
+            )
 
 
 def verify_topic(cluster: Cluster, topic: OutputTopic) -> bool:
@@ -103,12 +112,13 @@ def verify_topic(cluster: Cluster, topic: OutputTopic) -> bool:
     return True
 
 
-def _create(cluster: Cluster, topic: OutputTopic, config: dict[str, str]) -> str | None:
+def _create(cluster: Cluster, topic: OutputTopic, pretend: bool, config: dict[str, str]) -> str | None:
     """The broker's reason, if it refuses."""
     new = NewTopic(topic.name, topic.partitions, topic.replicas, config=config)
     with cluster.faults():
         try:
-            answer(cluster.admin.create_topics([new], request_timeout=2 * TIMEOUT)[topic.name], 2 * TIMEOUT)
+            asked = cluster.admin.create_topics([new], validate_only=pretend, request_timeout=2 * TIMEOUT)
+            answer(asked[topic.name], 2 * TIMEOUT)
         except KafkaException as exception:
             error: KafkaError = exception.args[0]
             if error.code() in NO_RIGHT | _REFUSED_CONFIG:
@@ -116,7 +126,8 @@ def _create(cluster: Cluster, topic: OutputTopic, config: dict[str, str]) -> str
             if error.code() != KafkaError.TOPIC_ALREADY_EXISTS:  # by another replica
                 raise
         else:
-            _log.info("Created %s with %s.", topic.name, _needs(topic))
+            if not pretend:
+                _log.info("Created %s with %s.", topic.name, topic.needs)
     return None
 
 
@@ -130,10 +141,6 @@ def _wait_until_served(cluster: Cluster, topic: OutputTopic) -> None:
                 return
         time.sleep(0.05)
     raise PassingError(f"The new topic {topic.name} has no leaders yet.")
-
-
-def _needs(topic: OutputTopic) -> str:
-    return " and ".join(map("=".join, topic.required_config.items()))
 
 
 def _unfit(topic: OutputTopic, setting: str, found: object, needed: object, harm: str) -> SettingsError:

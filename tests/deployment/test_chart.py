@@ -4,7 +4,8 @@ import tomllib
 import pytest
 import yaml
 
-import streamclust
+from streamclust_daemon.settings.model import ModelSettings
+from streamclust_daemon.state.recipe import Cell, Recipe
 from tests.deployment.kubernetes import SCENARIOS, render, the, values_file
 from tests.deployment.programs import CHART, ProgramError, run
 
@@ -115,11 +116,14 @@ def test_the_memory_request_covers_the_measured_peak_without_waste(k, dim, parti
 
 
 @pytest.mark.parametrize("k", [5, 200])
-def test_memory_is_sized_for_the_librarys_own_budget(k):
+@pytest.mark.parametrize("grouping", [{}, {"group_by": "shop", "max_groups": 50}])
+def test_memory_is_sized_for_the_daemons_own_budget(k, grouping):
     def resources(**settings):
-        return pod_of(render(k=k, dim=384, settings=settings))["spec"]["containers"][0]["resources"]
+        return pod_of(render(k=k, dim=384, settings=grouping | settings))["spec"]["containers"][0]["resources"]
 
-    assert resources() == resources(sketch_points=streamclust.default_sketch_points(k)), "update _resources.tpl"
+    recipe = Recipe.of(ModelSettings(k=k), grouped=bool(grouping), partitioned=True)
+    budget = recipe.new_sketch(0, Cell("kmedian", None, None)).sketch_points
+    assert resources() == resources(sketch_points=budget), "update _resources.tpl"
 
 
 def test_memory_that_the_user_gives_is_left_alone():

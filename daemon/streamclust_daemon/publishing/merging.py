@@ -8,7 +8,7 @@ from datetime import datetime
 import streamclust
 from streamclust_daemon.publishing import lineage, message
 from streamclust_daemon.publishing.message import Cost, message_key
-from streamclust_daemon.publishing.publisher import Coverage, Model, Publisher
+from streamclust_daemon.publishing.publisher import Coverage, Model, Publisher, unite
 from streamclust_daemon.state.checkpoint import Counters, Name
 from streamclust_daemon.state.recipe import Recipe
 from streamclust_daemon.state.stored import Entry, Stored
@@ -72,8 +72,9 @@ class Merger:
             del publisher.lineages[model]
         for model in due:
             pulse()
-            sketches = [entry.sketch() for entry in models[model]]
-            messages[model] = message.encode(publisher.publish(model, sketches, coverage, bases[model], now))
+            sketch = unite([entry.sketch() for entry in models[model]])
+            messages[model] = message.encode(publisher.publish(model, sketch, coverage, bases[model], now))
+            del sketch  # before the next model's is made
             lineages[model] = lineage.encode(publisher.lineages[model])
         return Publication(
             publisher.counters,

@@ -1,4 +1,4 @@
-"""Solves a model's sketches and words the answer as a centers message."""
+"""Solves a model's sketch and words the answer as a centers message."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -78,11 +78,10 @@ class Publisher:
         self._version += 1
 
     def publish(
-        self, model: Model, sketches: Sequence[Sketch], coverage: Coverage, basis: int = 0, time: datetime | None = None
+        self, model: Model, sketch: Sketch, coverage: Coverage, basis: int = 0, time: datetime | None = None
     ) -> CentersMessage:
         """The model's next message. `basis` is only kept in its lineage."""
         settings, before = self._settings, self.lineages.get(model)
-        sketch = unite(sketches)
         result = sketch.solve(
             k=settings.k,
             start=before.centers if before else None,
@@ -175,4 +174,4 @@ def final_messages(state: PartitionState, scale: Sequence[float]) -> list[Center
     publisher = Publisher(settings, scale)
     publisher.next_version()
     coverage = Coverage.of({state.partition: state.progress}, state.recipe.window)
-    return [publisher.publish(model, sketches, coverage) for model, sketches in models.items()]
+    return [publisher.publish(model, unite(sketches), coverage) for model, sketches in models.items()]

@@ -51,7 +51,7 @@ def command(
     drawing = Plot(plot, fields.scale, model.seed) if plot else None
     with Fitting(file, model, fields, table, twice=labels_out is not None, assumptions=assumptions) as fitting:
         messages = fitting.solve(drawing.add if drawing else None)
-        print_messages(messages, as_json)
+        print_messages(messages, as_json, fitting.unit)
         if drawing:
             drawing.save(messages, fitting.field_names)
         if labels_out:

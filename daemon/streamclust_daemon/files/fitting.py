@@ -52,13 +52,14 @@ class Fitting(ExitStack):
         self._name = file
         self._path = self._copy(file) if twice and (file == "-" or not Path(file).is_file()) else file
         self.field_names: Sequence[str] = ()
+        self.unit = ""
 
     @assumptions_as_flags()
     def solve(self, observe: Callable[[Events], None] | None = None) -> list[CentersMessage]:
         """One message for each engine and group. What was chosen and what was skipped is said on stderr."""
         state = PartitionState(0, self._recipe, on_settled=observe)
         with self._open() as file:
-            self.field_names = file.fields
+            self.field_names, self.unit = file.fields, file.unit
             say(*file.notes)
             with _reading(file, "Reading") as portions:
                 for events in portions:

@@ -13,16 +13,16 @@ from streamclust_daemon.publishing.message import CentersMessage, Exemplar, enco
 _COORDINATES_SHOWN = 6
 
 
-def print_messages(messages: Iterable[CentersMessage], as_json: bool) -> None:
+def print_messages(messages: Iterable[CentersMessage], as_json: bool, unit: str = "") -> None:
     console = Console()
     for message in messages:
         if as_json:
             click.echo(encode(message))
         else:
-            console.print(centers_table(message))
+            console.print(centers_table(message, unit=unit))
 
 
-def centers_table(message: CentersMessage, most_rows: int | None = None) -> RenderableType:
+def centers_table(message: CentersMessage, most_rows: int | None = None, unit: str = "") -> RenderableType:
     """The message's figures, then its clusters, heaviest first."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for heading in ("id", "weight", "share", "mean distance", "radius"):
@@ -38,7 +38,7 @@ def centers_table(message: CentersMessage, most_rows: int | None = None) -> Rend
             _number(center.mean_distance),
             _number(center.radius),
             _coordinates(center.center),
-            Text(event_name(center.exemplar)),
+            Text(event_name(center.exemplar, unit)),
         )
     if hidden := centers[len(table.rows) :]:
         table.caption = f"and {len(hidden)} more"
@@ -71,10 +71,12 @@ def _coordinates(point: list[float]) -> str:
     return shown if len(point) <= _COORDINATES_SHOWN else f"{shown}, … ({len(point)} in all)"
 
 
-def event_name(exemplar: Exemplar) -> str:
+def event_name(exemplar: Exemplar, unit: str = "") -> str:
+    """Its id, or else its place. `unit` is what a file's offsets count, such as "line"."""
     if exemplar.id is not None:
         return _printable(str(exemplar.id))
-    return f"{exemplar.partition}@{exemplar.offset}" + (f"[{exemplar.index}]" if exemplar.index else "")
+    place = f"{unit} {exemplar.offset}" if unit else f"{exemplar.partition}@{exemplar.offset}"
+    return place + (f"[{exemplar.index}]" if exemplar.index else "")
 
 
 def _printable(text: str) -> str:

@@ -57,7 +57,7 @@ class FieldSettings:
     weight_field: str | None = setting(None, metavar="PATH", help="How much each point counts; otherwise 1.")
     id_field: str | None = setting(None, metavar="PATH", help="Shown with exemplars, outliers and labels.")
     time_field: str | None = setting(
-        None, metavar="PATH", help="Event time, as ISO 8601 or an epoch number; otherwise the record's timestamp."
+        None, metavar="PATH", help="Event time, as ISO 8601 or an epoch number. On a topic, the record's by default."
     )
     time_unit: str | None = setting(
         None,
@@ -65,7 +65,9 @@ class FieldSettings:
         help="The unit of epoch times. Needed only outside the years 1980 to 2099.",
     )
     group_by: str | None = setting(
-        None, metavar="PATH", help=f"A model for each value of this field, or of the record's key with {GROUP_BY_KEY}."
+        None,
+        metavar="PATH",
+        help=f"A model for each value of this field. On a topic, {GROUP_BY_KEY} is the key.",
     )
 
 

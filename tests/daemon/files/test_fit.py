@@ -48,6 +48,11 @@ def test_remarks_go_to_stderr_and_the_table_to_stdout(orders):
     assert "Skipped 1 row with a missing value (line 602)" in result.stderr
 
 
+def test_the_table_names_an_exemplar_by_its_line(orders):
+    for center in messages(orders)[0]["centers"]:
+        assert f"line {center['exemplar']['offset']}" in fit(orders).stdout
+
+
 def test_a_window_and_groups_cover_exactly_their_rows(orders):
     found = messages(orders, "--window", "2h", "--time-field", "time", "--group-by", "shop", "--engines", "kmedian")
     assert [(message["group"], message["points"]) for message in found] == [("a", 60), ("b", 60)]

@@ -1,12 +1,10 @@
 """The problem that a solve searches: a summary's rows as weighted sites, at a size that keeps the search quick."""
 
-import functools
 import math
 
 import numpy as np
 
 from streamclust.arrays import NO_INDICES, Floats, Indices, Points
-from streamclust.guide import WIDE
 from streamclust.offline.gonzalez import draw_centers, gonzalez
 from streamclust.offline.space import Space
 from streamclust.offline.swaps import swap_search
@@ -17,8 +15,8 @@ _MOST_VISITS = 600_000_000
 """Sites that one swap search may price, which takes a second or two."""
 _ALL_ATTEMPTS = 60_000_000
 """Centers times coordinates of sites, over all the starts of one solve."""
-_MOST_PAIRS = 16_000_000
-"""Distances that a search may keep, unless the sites themselves take more memory."""
+_MOST_WORK = 30_000_000_000
+"""Coordinates that one swap search may compare, which takes as long."""
 
 
 def even_coins(count: int) -> Floats:
@@ -58,7 +56,7 @@ class Landscape:
             self.given = np.unique(metric.assign(start, sites)[0])
         self.sites, self.weights, self.spreads = sites, np.ascontiguousarray(weights), spreads
         self.space = space or Space.of(metric, sites)
-        self._metric, self._wide = metric, summary.dim > WIDE
+        self._metric = metric
 
     def attempts(self, k: int, most: int) -> int:
         """How many starts to try: one from earlier centers, else as many as are quick."""
@@ -99,21 +97,17 @@ class Landscape:
         self, centers: Indices, needs: Floats, weights: Floats, effort: int, cap: float = math.inf, steep: bool = False
     ) -> Indices:
         """Swap search over about `effort` sites for each center, drawn in proportion to their `needs`."""
-        candidates = np.argsort(-needs[: self.rows] / even_coins(self.rows))[: effort * len(centers)]
         warm = len(self.given) > 0
-        search = functools.partial(
-            swap_search,
-            weights=weights,
-            trials=min((2 if warm else 8) * len(candidates), _MOST_VISITS // self.rows),
+        trials = min(_MOST_VISITS // self.rows, max(2 * len(centers), _MOST_WORK // self.sites.size))
+        count = min(self.rows, effort * len(centers), max(1, trials // 2))
+        return swap_search(
+            self.space,
+            weights,
+            centers,
+            candidates=np.argsort(-needs[: self.rows] / even_coins(self.rows))[:count],
+            trials=min((2 if warm else 8) * count, trials),
             tolerance=1e-2 if warm else 1e-3,
             spreads=self.spreads,
             cap=cap,
             steep=steep,
-        )
-        room = max(_MOST_PAIRS, self.sites.size) // len(self.sites) - len(centers)
-        if not self._wide or room < len(centers):
-            return search(self.space, centers=centers, candidates=candidates)[0]
-        # The search comes back to each candidate, and many are measured together for the price of a few alone.
-        involved, places = np.unique(np.concatenate([centers, candidates[:room]]), return_inverse=True)
-        first, rest = np.split(places, [len(centers)])
-        return involved[search(self.space.seen_from(self.sites[involved]), centers=first, candidates=rest)[0]]
+        )[0]

@@ -33,7 +33,7 @@ EARTH_RADIUS_KM = 6371.0088
 UNIT_RESOLUTION = 4e-15
 """Unit vectors closer than this differ only by the rounding of their normalisation."""
 
-_BAND = 32
+BAND = 16
 """Points that meet a tile while it is in the cache."""
 
 
@@ -58,7 +58,7 @@ def _gather(raw: Vector, difference: Vector, code: int) -> Vector:
 
 
 @inline
-def gather_one(raw: float, difference: float, code: int) -> float:
+def _gather_one(raw: float, difference: float, code: int) -> float:
     """An unfinished distance, with one more coordinate."""
     if code < MANHATTAN:
         return raw + difference * difference
@@ -74,7 +74,7 @@ def distance(a: Pointer, b: Pointer, dim: int, code: int) -> float:
         return finish(largest(lanes) if code == CHEBYSHEV else total(lanes), code)
     raw = 0.0
     for j in range(dim):
-        raw = gather_one(raw, a[j] - b[j], code)
+        raw = _gather_one(raw, a[j] - b[j], code)
     return finish(raw, code)
 
 
@@ -87,13 +87,19 @@ def paired(points: Floats, others: Floats, partners: Indices, code: int) -> Floa
     return distances
 
 
+@inline
+def in_tiles(tiles: Floats, index: int) -> Pointer:
+    """A point's first coordinate. The others follow `LANES` apart."""
+    return shift(row(tiles, index // LANES), index % LANES)
+
+
 @kernel
 def tile(points: Floats) -> Floats:
     """The points as tiles. The last tile is filled up with copies of the last point."""
     count, dim = points.shape
     tiles = np.empty(((count + LANES - 1) // LANES, dim * LANES))
     for i in range(len(tiles) * LANES):
-        source, target = row(points, min(i, count - 1)), shift(row(tiles, i // LANES), i % LANES)
+        source, target = row(points, min(i, count - 1)), in_tiles(tiles, i)
         for j in range(dim):
             target[j * LANES] = source[j]
     return tiles
@@ -122,19 +128,24 @@ def _measure_four(lanes: Pointer, points: Floats, first: int, code: int) -> tupl
     return to_a, to_b, to_c, to_d
 
 
+@inline
+def measure_band(points: Floats, tiles: Floats, code: int, out: Floats, first: int) -> None:
+    """Write unfinished distances from up to `BAND` points to all tiles, to the rows of `out` from `first` on."""
+    for t in range(len(tiles)):
+        for i in range(0, len(points), 4):
+            for offset, lanes in enumerate(_measure_four(row(tiles, t), points, i, code)):
+                store(row(out, first + i + offset), t * LANES, lanes)
+
+
 @kernel
 def pairwise(points: Floats, tiles: Floats, count: int, code: int) -> Floats:
     """The distance from each point to each of the `count` points in `tiles`."""
-    distances, raw = np.empty((len(points), count)), np.empty((_BAND, len(tiles) * LANES))
-    for first in range(0, len(points), _BAND):
-        band = min(_BAND, len(points) - first)
-        for t in range(len(tiles)):
-            for i in range(0, band, 4):
-                for offset, lanes in enumerate(_measure_four(row(tiles, t), points, first + i, code)):
-                    store(row(raw, i + offset), t * LANES, lanes)
-        for i in range(band):
-            for j in range(count):
-                distances[first + i, j] = finish(raw[i, j], code)
+    distances, raw = np.empty((len(points), count)), np.empty((BAND, len(tiles) * LANES))
+    for i in range(len(points)):
+        if i % BAND == 0:
+            measure_band(points[i : i + BAND], tiles, code, raw, 0)
+        for j in range(count):
+            distances[i, j] = finish(raw[i % BAND, j], code)
     return distances
 
 

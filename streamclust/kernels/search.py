@@ -1,56 +1,31 @@
-"""Choosing centers among given points. `space` is an array of tiles or, with the code MATRIX, a distance matrix.
-
-A matrix has a row for each point that may be a center, and a column for each point to be served.
-"""
+"""Choosing centers among given points. `space` is an array of tiles or, with the code MATRIX, a distance matrix."""
 
 import math
 
 import numpy as np
 
 from streamclust.arrays import Floats, Indices
-from streamclust.kernels.distances import EUCLIDEAN, MANHATTAN, MATRIX, finish, gather_one, measure_tile
+from streamclust.kernels.distances import EUCLIDEAN, MANHATTAN, MATRIX, finish, in_tiles, measure_tile
 from streamclust.kernels.jit import inline, kernel
 from streamclust.kernels.rows import coins, copy
-from streamclust.kernels.simd import LANES, Pointer, row, shift, store
-
-
-@inline
-def _point(tiles: Floats, index: int) -> Pointer:
-    return shift(row(tiles, index // LANES), index % LANES)
-
-
-@kernel
-def raw_from(space: Floats, code: int, index: int, out: Floats) -> None:
-    """Write the unfinished distances from one point to all. `out` has room for whole tiles."""
-    target = row(out, 0)
-    if code == MATRIX:
-        copy(row(space, index), target, space.shape[1])
-        return
-    for t in range(len(space)):
-        store(target, t * LANES, measure_tile(row(space, t), _point(space, index), space.shape[1] // LANES, code))
+from streamclust.kernels.simd import LANES, row, store
 
 
 @kernel
 def measure_from(space: Floats, code: int, index: int, out: Floats) -> None:
-    """`raw_from`, finished."""
-    raw_from(space, code, index, out)
+    """Write the distances from one point to all. `out` has room for whole tiles."""
     target = row(out, 0)
+    if code == MATRIX:
+        copy(row(space, index), target, len(space))
+        return
+    for t in range(len(space)):
+        store(target, t * LANES, measure_tile(row(space, t), in_tiles(space, index), space.shape[1] // LANES, code))
     if code == EUCLIDEAN:  # on its own, so that it vectorises
         for j in range(len(space) * LANES):
             target[j] = math.sqrt(target[j])
     elif code < MANHATTAN:
         for j in range(len(space) * LANES):
             target[j] = finish(target[j], code)
-
-
-@inline
-def raw_between(space: Floats, code: int, a: int, b: int) -> float:
-    if code == MATRIX:
-        return float(row(space, a)[b])
-    raw, first, second = 0.0, _point(space, a), _point(space, b)
-    for j in range(space.shape[1] // LANES):
-        raw = gather_one(raw, first[j * LANES] - second[j * LANES], code)
-    return raw
 
 
 @inline

@@ -5,16 +5,18 @@ import math
 import numpy as np
 
 from streamclust.arrays import Floats, Indices
-from streamclust.kernels.distances import finish
+from streamclust.kernels.distances import BAND, MATRIX, finish
 from streamclust.kernels.jit import inline, kernel
-from streamclust.kernels.search import raw_between, raw_from
-from streamclust.kernels.simd import LANES, below, load, lowest_bit, row
+from streamclust.kernels.lookups import from_candidate, seat, to_centers
+from streamclust.kernels.simd import LANES, Pointer, below, load, lowest_bit, row
 
 Pricing = tuple[int, float, bool]
 """The metric's code, the cap, and whether prices are steep."""
 
 _FIRST, _SECOND, _FIRST_PRICE, _SECOND_PRICE = range(4)  # rows of `near`: unfinished distances, and weighted prices
 _WORD = 64
+_KEPT = 4
+"""Candidates whose distances are kept, for each dimension: the more they cost, the more memory they are worth."""
 _FREE_PASSES = 100
 """Finding new centers for the sites of one that left usually takes a few passes over all sites. Under heavy tails one
 center serves most, and it takes up to k. Each pass beyond these is scalar, and counts as `LANES` trials."""
@@ -43,6 +45,14 @@ def _offer(near: Floats, servers: Indices, j: int, raw: float, center: int) -> N
 
 
 @inline
+def _rank(near: Floats, servers: Indices, j: int, raws: Pointer, k: int) -> None:
+    """Find site j's two nearest centers afresh."""
+    row(near, _FIRST)[j] = row(near, _SECOND)[j] = np.inf
+    for center in range(k):
+        _offer(near, servers, j, raws[center], center)
+
+
+@inline
 def _reprice(near: Floats, j: int, weight: float, spread: float, pricing: Pricing) -> None:
     row(near, _FIRST_PRICE)[j] = weight * _price(row(near, _FIRST)[j], spread, pricing)
     row(near, _SECOND_PRICE)[j] = weight * _price(row(near, _SECOND)[j], spread, pricing)
@@ -58,17 +68,17 @@ def _least(values: Floats) -> int:
 
 @inline
 def _judge(
-    near: Floats, servers: Indices, weights: Floats, spreads: Floats, fresh: Floats, losses: Floats, pricing: Pricing
+    near: Floats, servers: Indices, weights: Floats, spreads: Floats, fresh: Pointer, losses: Floats, pricing: Pricing
 ) -> float:
     """What a candidate saves if no center goes. Takes off `losses` what it would save for those that lose theirs."""
     gain, loss = 0.0, row(losses, 0)
     for start in range(0, near.shape[1], _WORD):
         closer = 0  # a bit for each site to which the candidate would be nearest or second nearest
         for j in range(0, _WORD, LANES):
-            closer |= below(load(row(fresh, 0), start + j), load(row(near, _SECOND), start + j)) << j
+            closer |= below(load(fresh, start + j), load(row(near, _SECOND), start + j)) << j
         while closer:
             j, closer = start + lowest_bit(closer), closer & (closer - 1)
-            price = row(weights, 0)[j] * _price(row(fresh, 0)[j], row(spreads, 0)[j], pricing)
+            price = row(weights, 0)[j] * _price(fresh[j], row(spreads, 0)[j], pricing)
             present = row(near, _FIRST_PRICE)[j]
             gain += max(present - price, 0.0)
             loss[row(servers, _FIRST)[j]] -= row(near, _SECOND_PRICE)[j] - max(price, present)
@@ -77,13 +87,13 @@ def _judge(
 
 @inline
 def _exact_loss(
-    near: Floats, servers: Indices, weights: Floats, spreads: Floats, fresh: Floats, out: int, pricing: Pricing
+    near: Floats, servers: Indices, weights: Floats, spreads: Floats, fresh: Pointer, out: int, pricing: Pricing
 ) -> float:
     """`losses[out]` again, without the subtraction in which one far-off site can drown the rest."""
     loss = 0.0
     for j in range(len(weights)):
         if row(servers, _FIRST)[j] == out:
-            price = weights[j] * _price(min(row(fresh, 0)[j], row(near, _SECOND)[j]), spreads[j], pricing)
+            price = weights[j] * _price(min(fresh[j], row(near, _SECOND)[j]), spreads[j], pricing)
             loss += max(price - row(near, _FIRST_PRICE)[j], 0.0)
     return loss
 
@@ -96,15 +106,17 @@ def swap(
     """Improve `centers` in place, going round `candidates` until none helps or `trials` are spent; returns the cost."""
     size, k, pricing = len(weights), len(centers), (code, cap, steep)
     padded = -(-size // _WORD) * _WORD
-    near, servers, fresh = np.zeros((4, padded)), np.zeros((2, padded), np.int64), np.zeros(padded)
-    removals, losses = np.empty(k), np.empty(k)
-    for j in range(size):
-        near[_FIRST, j] = near[_SECOND, j] = np.inf
+    near, servers = np.zeros((4, padded)), np.zeros((2, padded), np.int64)
+    removals, losses, raws = np.empty(k), np.empty(k), np.empty(k + LANES)
+    dim = 0 if code == MATRIX else space.shape[1] // LANES
+    seats, band = np.zeros((-(-k // LANES), dim * LANES)), np.empty((BAND, dim))
+    known = np.zeros(((min(_KEPT * dim, len(candidates)) // BAND + 1) * BAND, padded))
+    fresh = row(known, 0)
     for center in range(k):
-        raw_from(space, code, centers[center], fresh)
-        for j in range(size):
-            _offer(near, servers, j, row(fresh, 0)[j], center)
+        seat(space, code, centers[center], seats, center)
     for j in range(size):
+        to_centers(space, code, j, centers, seats, row(raws, 0))
+        _rank(near, servers, j, row(raws, 0), k)
         _reprice(near, j, weights[j], spreads[j], pricing)
     trial = idle = 0
     while True:
@@ -118,7 +130,7 @@ def swap(
             if idle == len(candidates) or trial >= trials:
                 return cost
             candidate, trial, idle = candidates[trial % len(candidates)], trial + 1, idle + 1
-            raw_from(space, code, candidate, fresh)
+            fresh = from_candidate(space, code, candidates, trial - 1, band, known)
             for center in range(k):
                 losses[center] = removals[center]
             gain, out = _judge(near, servers, weights, spreads, fresh, losses, pricing), _least(losses)
@@ -127,14 +139,14 @@ def swap(
             if k == 1 or saving > tolerance * cost / k - 1e-12 * removals[out]:
                 saving = gain - _exact_loss(near, servers, weights, spreads, fresh, out, pricing)
         centers[out], idle, orphans = candidate, 0, 0
+        seat(space, code, candidate, seats, out)
         for j in range(size):
             if row(servers, _FIRST)[j] == out or row(servers, _SECOND)[j] == out:
-                near[_FIRST, j] = near[_SECOND, j] = np.inf
+                to_centers(space, code, j, centers, seats, row(raws, 0))
+                _rank(near, servers, j, row(raws, 0), k)
                 orphans += 1
-                for center in range(k):
-                    _offer(near, servers, j, raw_between(space, code, centers[center], j), center)
-            elif row(fresh, 0)[j] < row(near, _SECOND)[j]:
-                _offer(near, servers, j, row(fresh, 0)[j], out)
+            elif fresh[j] < row(near, _SECOND)[j]:
+                _offer(near, servers, j, fresh[j], out)
             else:
                 continue
             _reprice(near, j, weights[j], spreads[j], pricing)

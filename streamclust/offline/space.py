@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamclust.arrays import Floats, Points
-from streamclust.kernels.distances import MATRIX, pairwise, tile
+from streamclust.kernels.distances import MATRIX, tile
 from streamclust.kernels.search import measure_from
 from streamclust.kernels.simd import LANES
 from streamclust.metrics import Metric, VectorMetric
@@ -29,10 +29,6 @@ class Space(NamedTuple):
     def of_matrix(cls, distances: Floats) -> "Space":
         """The space of a square, symmetric matrix that the caller has checked."""
         return cls(np.require(distances, np.float64, ["C", "W", "A"]), MATRIX, len(distances))
-
-    def seen_from(self, points: Floats) -> "Space":
-        """A space of vectors, measured once from `points`. Centers in it are numbered as in `points`."""
-        return Space(pairwise(points, self.data, self.size, self.code), MATRIX, self.size)
 
     def distances_from(self, index: int) -> Floats:
         out = np.empty(self.size + LANES)

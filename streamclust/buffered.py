@@ -1,6 +1,7 @@
 """Updates of a few points, which cost far less than the call of a kernel."""
 
 import threading
+from typing import Any
 
 import numpy as np
 
@@ -8,33 +9,49 @@ from streamclust.arrays import NO_FLOATS, Floats, Points
 from streamclust.phased import PhasedSketch
 from streamclust.summary import Tags
 
-_FEW_BYTES, _MOST_BYTES = 1024, 4096
-_SETTLING = threading.Lock()
-"""Several readers may find the same points waiting. A lock in each sketch would keep it from being copied."""
+_TINY_BYTES = 1024
+"""A larger batch is worth a call of its own."""
+_MOST_BYTES = 4096
+"""This much shares out the cost of a call, and is still absorbed in microseconds."""
+
+
+class _Waiting:
+    def __init__(self, width: int) -> None:
+        self.width, self.data = width, bytearray()
+        self.lock = threading.Lock()  # several readers may find the same points
 
 
 class BufferedSketch(PhasedSketch):
-    """Small batches without weights or tags wait until there are more, or the sketch is read.
+    """Tiny batches without weights or tags wait until there are more, or the sketch is read or copied.
 
-    No caller can tell, since the sketch does not depend on how its stream is cut into batches.
+    Results are the same as without, since a sketch does not depend on how its stream is cut into batches.
     """
 
-    _waiting = b""
+    _waiting: _Waiting | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._settle()
+        return self.__dict__
 
     def _take(self, inputs: Points, weights: Floats, tags: Tags | None) -> None:
-        if inputs.nbytes <= _FEW_BYTES and tags is None and weights is NO_FLOATS and not self.metric.fallible:
-            self._waiting += inputs.tobytes()
-            if len(self._waiting) > _MOST_BYTES:
-                self._settle()
-        else:
+        if inputs.nbytes > _TINY_BYTES or tags is not None or weights is not NO_FLOATS or self.metric.fallible:
             self._settle()
             super()._take(inputs, weights, tags)
+            return
+        if self._waiting and len(self._waiting.data) >= _MOST_BYTES:
+            self._settle()
+        waiting = self._waiting = self._waiting or _Waiting(inputs.shape[1])
+        waiting.data += inputs.tobytes()
 
     def _settle(self) -> None:
-        if not self._waiting:
+        if not (waiting := self._waiting):
             return
-        with _SETTLING:
-            try:
-                super()._take(np.frombuffer(self._waiting).reshape(-1, self.dim or 1).copy(), NO_FLOATS, None)
-            finally:
-                self._waiting = b""
+        with waiting.lock:
+            if waiting.data:
+                points = np.frombuffer(bytes(waiting.data)).reshape(-1, waiting.width).copy()
+                batch = self.summary.batch(points)
+                try:
+                    self._feed(batch)
+                finally:  # a first call compiles, and may well be interrupted
+                    del waiting.data[: points[: batch.reached].nbytes]
+            self._waiting = None

@@ -27,7 +27,7 @@ class Guide(NamedTuple):
     def fit(cls, points: Floats, gaps: Floats, earlier: "Guide") -> "Guide":
         """For points like these, which are not narrow. `NO_GUIDE` if float32 would blur the `gaps` between them.
 
-        The points come oldest first. The `earlier` basis stays if the newest lie in it about as well as the others.
+        The `earlier` basis stays if the last points, usually the newest, lie in it about as well as the first.
         """
         step = -(-len(points) // _SAMPLE)
         sample = points[::step]

@@ -41,8 +41,9 @@ class KMedian(BufferedSketch):
         growth = _GROWTH ** (share / _THINNED)
         while summary.size > (1 - share / 2) * self.sketch_points:
             # The price at which that share would be folded, had each point the gap that it had last time.
-            prices = summary.weights * summary.gaps / even_coins(summary.size)
-            rank = int(share * summary.size)
+            # The first k stay at any price.
+            prices = (summary.weights * summary.gaps / even_coins(summary.size))[self.k :]
+            rank = min(int(share * summary.size), len(prices) - 1)
             price = max(growth * price, min(float(np.partition(prices, rank)[rank]), 1e200), 1e-250)
             summary.thin(self.rule._replace(scale=price))
         self.rule = self.rule._replace(scale=max(growth * self.rule.scale, price))

@@ -34,6 +34,8 @@ class Batch:
     tags: Tags | None = None
     items: Points | None = None
     """What the rows cannot hold: the inputs under a spherical metric; pairs of point and sample under an oracle."""
+    reached: int = 0
+    """Where a summary of vectors last stopped in it, for a caller whom an exception kept from being told."""
 
 
 class Summary(ABC):
@@ -62,7 +64,7 @@ class Summary(ABC):
 
     @property
     def placed(self) -> int:
-        """How many points and rows it has been fed."""
+        """How many points and rows it has been fed, counting its own rows each time that it was thinned."""
         return self._draw - self._first_draw
 
     @property

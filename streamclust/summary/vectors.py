@@ -88,7 +88,7 @@ class VectorSummary(Summary):
             tiles, links, frame, basis, before, self._nodes, self._draw - start, self.paid,
             self._strain, patient, rule[:],
         )  # fmt: skip
-        self._draw += stop - start
+        self._draw, batch.reached = self._draw + stop - start, stop
         self._tree = (tiles, links) if len(self._table) > _SMALL else None
         if self.size > before and not (batch.items is batch.tags is self._tags is None):
             sources = self._table[before : self.size, self.dim + SOURCE].astype(np.int64)

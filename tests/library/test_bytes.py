@@ -4,6 +4,7 @@ import copy
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import msgpack
 import numpy as np
@@ -62,13 +63,28 @@ def test_single_points_from_a_reused_array_give_the_same_sketch_as_one_batch(eng
 
 
 def test_threads_that_read_at_once_count_each_point_once(engine):
+    def weigh(sketch, together, read):
+        together.wait()
+        return read(sketch).weight
+
     with ThreadPoolExecutor(4) as pool:
         for points in np.random.default_rng(0).normal(size=(30, 4, 100, 1)):
             sketch, together = engine(2, sketch_points=6), threading.Barrier(4)
             for batch in points:
                 sketch.update(batch)
-            weights = pool.map(lambda _, s=sketch, b=together: (b.wait(), s.weight)[1], range(4))
-            assert list(weights) == [400] * 4
+            weights = [pool.submit(weigh, sketch, together, read) for read in (copy.deepcopy, lambda same: same) * 2]
+            assert [weight.result() for weight in weights] == [400] * 4
+
+
+@pytest.mark.parametrize("step", ["_end_phase", "_feed"])
+def test_an_interrupted_read_loses_no_point(engine, step):
+    points = np.random.default_rng(0).normal(size=(40, 2))
+    sketch, expected = engine(2, sketch_points=8), engine(2, sketch_points=8)
+    sketch.update(points)
+    expected.update(points)
+    with mock.patch.object(engine, step, side_effect=KeyboardInterrupt), pytest.raises(KeyboardInterrupt):
+        sketch.solve()
+    assert sketch.to_bytes() == expected.to_bytes()
 
 
 def test_every_cut_and_every_flipped_byte_is_caught(engine):

@@ -85,6 +85,14 @@ def test_a_long_stream_keeps_its_size_steady_and_its_bounds_true(engine, sketch_
     assert engine is KMedian or result.cost.upper <= 8 * result.cost.optimum_lower
 
 
+@pytest.mark.parametrize(("calm", "sketch_points"), [(0, 42), (1_000_000, 240)])
+def test_a_small_sketch_keeps_up_with_input_that_explodes(engine, calm, sketch_points):
+    growth = np.exp(np.concatenate([np.zeros(calm), np.linspace(0, 100, 20_000)]))
+    points = np.random.default_rng(0).normal(size=(len(growth), 2)) * growth[:, None]
+    sketch = sketch_of(engine, points, k=20, sketch_points=sketch_points)
+    assert sketch.summary.placed - len(points) < 10 * 20_000  # the rows that were fed through again
+
+
 def test_exponentially_spreading_points_stay_in_budget(engine):
     points = np.column_stack([1.01 ** np.arange(23_000), np.zeros(23_000)])
     sketch = sketch_of(engine, points, k=10)

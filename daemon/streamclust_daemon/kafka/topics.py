@@ -123,6 +123,8 @@ def _create(cluster: Cluster, topic: OutputTopic, pretend: bool, config: dict[st
             error: KafkaError = exception.args[0]
             if error.code() in NO_RIGHT | _REFUSED_CONFIG:
                 return error.str()
+            if error.code() == KafkaError.TOPIC_EXCEPTION:
+                raise SettingsError(f"{error.str().rstrip('.')}. Choose another name or --app-id.") from None
             if error.code() != KafkaError.TOPIC_ALREADY_EXISTS:  # by another replica
                 raise
         else:

@@ -41,6 +41,8 @@ CASES = [
     ("blobs", "euclidean", 20, 384),
     *(("blobs", metric, 20, 1536) for metric in ("euclidean", "cosine", "manhattan", "chebyshev")),
     *((name, "euclidean", 20, 1536) for name in ("drifting", "uniform noise", "all duplicates")),
+    ("blobs", "euclidean", 100, 64),
+    ("blobs", "euclidean", 1000, 128),
     ("blobs", "cosine", 200, 1536),
 ]
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from confluent_kafka import Producer
 
+from benchmarks.measuring import megabytes
 from tests.broker import FULL_JVM, Kafka
 from tests.support.daemon import Daemon
 from tests.support.topics import Topics
@@ -107,5 +108,4 @@ def run(topics, topic, points, *flags, afterwards=None):
 
 def resident_megabytes(daemon, field="VmRSS"):
     """On Linux. VmHWM is the peak."""
-    status = Path(f"/proc/{daemon.process.pid}/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in status if line.startswith(field)) / 1024
+    return megabytes(Path(f"/proc/{daemon.process.pid}/status").read_text(), field)

@@ -48,9 +48,9 @@ def summarise(partitions: Mapping[int, Stored]) -> list[Summary]:
 
 
 def summary_table(summaries: list[Summary], now: datetime) -> RenderableType:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for heading in ("partition", "offset", "points", "late", "skipped", "sketches", "size", "age", "format"):
-        table.add_column(heading, justify="right")
+        table.add_column(heading, justify="right", no_wrap=True)
     for each in summaries:
         counts = (f"{count:,}" for count in (each.offset, each.points, each.late, each.skipped, each.sketches))
         age = f"{(now - each.written).total_seconds():,.0f} s"

@@ -67,7 +67,7 @@ class FieldSettings:
     group_by: str | None = setting(
         None,
         metavar="PATH",
-        help=f"A model for each value of this field. On a topic, {GROUP_BY_KEY} is the key.",
+        help=f"A model for each value of this field. On a topic, {GROUP_BY_KEY} stands for the record's key.",
     )
 
 

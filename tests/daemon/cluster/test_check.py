@@ -44,7 +44,7 @@ def test_one_check_names_every_unfit_topic_and_records_that_do_not_decode(topics
 @pytest.mark.parametrize("command", ["check", "run"])
 def test_a_name_that_the_broker_refuses_is_a_wrong_setting(topics, topic, settings, command):
     topics.create(name=f"{topic}_centers")
-    result = streamclust(command, *settings, *["--listen", "127.0.0.1:0"] * (command == "run"))
+    result = streamclust(command, *settings, *["--http", f"127.0.0.1:{free_port()}"] * (command == "run"))
     assert result.returncode == 2
     assert "collides" in result.stdout + result.stderr
 

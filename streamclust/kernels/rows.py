@@ -93,6 +93,8 @@ def fold_point(point: Pointer, weight: float, gap: float, coin: float, target: P
     figures[OWN_WEIGHT] += weight if gap == 0 else 0.0
     figures[MOVED] += weight * gap
     figures[RADIUS] = max(figures[RADIUS], gap)
+    if figures[RADIUS] == 0:  # such a row is saved without sample or offset, so rounding must not give it any
+        return FOLDED
     if means:
         figures[SPREAD] += weight * _add_offset(point, weight, target, dim)
         if coin * figures[WEIGHT] >= weight:
@@ -114,6 +116,8 @@ def fold_row(source: Pointer, gap: float, coin: float, target: Pointer, dim: int
     figures[OWN_WEIGHT] += theirs[OWN_WEIGHT] if gap == 0 else 0.0
     figures[MOVED] += theirs[MOVED] + weight * gap
     figures[RADIUS] = max(figures[RADIUS], theirs[RADIUS] + gap)
+    if figures[RADIUS] == 0:
+        return FOLDED
     outcome = SAMPLE_SAMPLED
     if means:
         squares = theirs[SPREAD] + weight * _add_offset(source, weight, target, dim)

@@ -39,6 +39,16 @@ def test_neither_saving_nor_batching_changes_the_sketch(engine, metric, dim, ord
     np.testing.assert_array_equal(saved.solve().centers, whole.solve().centers)
 
 
+def test_points_that_differ_only_by_rounding_go_on_alike_after_a_load(engine):
+    rng = np.random.default_rng(0)
+    sketch = engine(1, "cosine", sketch_points=4)
+    sketch.update(rng.normal(size=5) * rng.uniform(1, 9, (50, 1)))
+    loaded, rest = engine.from_bytes(sketch.to_bytes()), rng.normal(size=(20, 5))
+    sketch.update(rest)
+    loaded.update(rest)
+    assert loaded.to_bytes() == sketch.to_bytes()
+
+
 @pytest.mark.parametrize("metric", ["euclidean", "haversine"])
 @pytest.mark.parametrize(
     "read",

@@ -52,7 +52,7 @@ def filled(topics, values, total, partitions=4, keys=None):
     """A topic of `total` records that cycle through `values`, placed by `keys` or else in turn. Deleted afterwards."""
     topic = topics.create(partitions)
     producer = Producer(topics.config | {"linger.ms": 50, "queue.buffering.max.messages": 0})
-    between_flushes = min(20_000, 1 + 2**26 // len(values[0]))
+    between_flushes = min(20_000, 1 + 2**26 // max(map(len, values), default=1))
     places = cycle([-1] if keys else range(partitions))
     for number, record in enumerate(islice(zip(cycle(values), cycle(keys or [None]), places), total)):
         producer.produce(topic, *record)

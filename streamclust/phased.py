@@ -70,11 +70,12 @@ class PhasedSketch(Sketch):
         """The share of the rows that the end of a phase should fold away.
 
         That end takes as long as about four budgets of points. Long phases can afford to end more often, which keeps
-        the size steady. A stream that goes on outrunning its scale gets more room, so that it is not all ends.
+        the size steady; but a small sketch still sheds two dozen rows, since a handful that will not fold would pass
+        for a stall. A stream that goes on outrunning its scale gets more room, so that it is not all ends.
         """
         budgets_a_phase = self.summary.placed / self.sketch_points / (self._phases + 1)
         if budgets_a_phase > 40:
-            return 0.05
+            return min(usual, max(0.05, 24 / self.sketch_points))
         return 0.6 if budgets_a_phase < 5 and self._phases > 24 else usual
 
     @abstractmethod

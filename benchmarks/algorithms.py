@@ -1,7 +1,7 @@
 """The tables of docs/algorithms.md: every engine's cost, size and speed, and gaps to published optima.
 
-python benchmarks/algorithms.py engines [--points 1000000] [--engines a,b]
-python benchmarks/algorithms.py optima FOLDER
+python -m benchmarks.algorithms engines [--points 1000000] [--engines a,b]
+python -m benchmarks.algorithms optima FOLDER
 
 FOLDER holds a NAME.npz for each instance, with an array `points`, and an optima.csv with the columns name, p,
 objective (median or center), value and distance (euclidean_floor where each distance is rounded down).
@@ -80,7 +80,7 @@ def engines(count: int, names: str) -> None:
 
 @main.command()
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--offline", "with_offline", is_flag=True, help="Run the offline solvers too.")
+@click.option("--offline", "with_offline", is_flag=True, help="Run the offline solvers too, where k is at most 100.")
 def optima(folder: Path, with_offline: bool) -> None:
     """Gaps to published values, which keep centers on input points. Points are streamed in their file's order."""
     gaps = defaultdict(list)
@@ -90,7 +90,7 @@ def optima(folder: Path, with_offline: bool) -> None:
         sketch = (KMedian if objective == "median" else KCenter)(k)
         found = {f"`{sketch.name}`": stream(sketch, points)}
         found[f"`{sketch.name}`, not refined"] = sketch.solve(refine=False).centers
-        if with_offline:
+        if with_offline and k <= 100:
             found[f"`offline.{sketch.name}`"] = points[getattr(offline, sketch.name)(points, k).indices]
         for solver, centers in found.items():
             gaps[solver].append(cost(objective, points, centers, floor) / float(problem["value"]) - 1)

@@ -21,6 +21,7 @@ from streamclust_daemon.decoding import Decoder, make_decoder
 from streamclust_daemon.settings.records import RecordSettings
 from tests.support.registry import LocalRegistry, framed
 
+BATCH_BYTES = 4 * 2**20  # the most that the daemon decodes at once
 AVRO = {"type": "record", "name": "Event", "fields": [{"name": "v", "type": {"type": "array", "items": "double"}}]}
 PROTO = """file { name: "event.proto" syntax: "proto3" message_type {
     name: "Event" field { name: "v" number: 1 type: TYPE_DOUBLE label: LABEL_REPEATED } } }"""
@@ -76,9 +77,10 @@ def main() -> None:
     print(f"{'format':36}{'dim':>5}{'points/s':>14}{'with 1% bad':>14}")
     with LocalRegistry() as registry, tempfile.TemporaryDirectory() as folder:
         for dim in list(map(int, sys.argv[1:])) or [2, 16, 384]:
-            points = np.random.default_rng(0).normal(0, 50, (min(4000, 200_000 // dim), dim)).round(4).tolist()
+            pool = np.random.default_rng(0).normal(0, 50, (min(4000, 200_000 // dim), dim)).round(4).tolist()
             for name, settings, encode in cases(dim, registry, Path(folder)):
                 decoder = make_decoder(RecordSettings(dim=dim, **settings), "euclidean")
+                points = pool[: BATCH_BYTES // len(encode(pool[0]))]
                 clean = list(map(encode, points))
                 dirty = clean.copy()
                 dirty[::200] = [value[:-1] for value in clean[::200]]

@@ -67,7 +67,7 @@ def _slide(engine, buckets, recipe):
 
 
 def groups(paths, ks):
-    """Each data set is one group. The cost of a budget is the mean over three seeds."""
+    """Each data set is one group. The cost of a budget is the mean of twelve passes, each begun at another row."""
     heading("grouped budget over the default: mean (worst)", "budgets", *(each.__name__ for each in ENGINES))
     data = list(map(datasets.load, paths))
     for k in ks:
@@ -82,7 +82,9 @@ def groups(paths, ks):
 
 def _mean_cost(engine, points, k, grouped):
     recipe = Recipe.of(ModelSettings(k=k), grouped=grouped, partitioned=True)
-    sketches = (sketched(recipe.new_sketch(seed, Cell(engine.name, None, None)), points) for seed in range(3))
+    passes = (np.roll(points, turn * len(points) // 12, axis=0) for turn in range(12))
+    cell = Cell(engine.name, None, None)
+    sketches = (sketched(recipe.new_sketch(seed, cell), rolled) for seed, rolled in enumerate(passes))
     return np.mean([cost(engine, points, sketch.solve().centers) for sketch in sketches])
 
 

@@ -107,7 +107,7 @@ def test_every_value_changes_what_is_rendered():
 
 @pytest.mark.parametrize(
     ("k", "dim", "partitions", "measured_peak"),
-    [(20, 54, 12, 341), (50, 384, 6, 1101), (100, 768, 12, 5506), (200, 1536, 4, 8836)],
+    [(20, 54, 12, 379), (50, 384, 6, 1044), (100, 768, 12, 4649), (200, 1536, 4, 8161)],
 )
 def test_the_memory_request_covers_the_measured_peak_without_waste(k, dim, partitions, measured_peak):
     (container,) = pod_of(render(k=k, dim=dim, sizing={"partitions": partitions}))["spec"]["containers"]

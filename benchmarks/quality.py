@@ -1,5 +1,7 @@
 """uv run python -m benchmarks.quality"""
 
+import csv
+
 import click
 import numpy as np
 
@@ -33,6 +35,30 @@ def offline_cost(engine, points, k):
     return min(
         cost(engine, points, centers) for centers in (start, whole.solve(start=start).centers, whole.solve().centers)
     )
+
+
+def one_pass(paths, ks):
+    """One pass with the defaults. Each figure is the median of three seeds."""
+    heading("data", "k", "k-median over the best offline", "k-center over Gonzalez", "k-center's upper / optimum_lower")
+    for path in paths:
+        points = datasets.load(path)
+        for k in ks:
+            starts = (np.roll(points, -first, axis=0) for first in (0, len(points) // 3, len(points) // 2))
+            radius = np.median([offline.farthest_first(rolled, k).cost for rolled in starts])
+            best = _best_known(path, k) or offline_cost(KMedian, points, k)
+            runs = []
+            for seed in range(3):
+                median, center = (sketched(engine(k, seed=seed), points).solve() for engine in ENGINES)
+                ratios = cost(KMedian, points, median.centers) / best, cost(KCenter, points, center.centers) / radius
+                runs.append((*ratios, center.cost.upper / center.cost.optimum_lower))
+            row(path.stem, k, *map(format, np.median(runs, axis=0), (".3f", ".2f", ".1f")))
+
+
+def _best_known(path, k):
+    """From the best_known.csv beside a data set, if any, with the columns name, k and mean_distance."""
+    table = path.with_name("best_known.csv")
+    rows = csv.DictReader(table.read_text().splitlines()) if table.exists() else []
+    return {(each["name"], int(each["k"])): float(each["mean_distance"]) for each in rows}.get((path.stem, k))
 
 
 def window(paths, ks, size):
@@ -89,12 +115,14 @@ def _mean_cost(engine, points, k, grouped):
 
 
 @click.command(context_settings={"show_default": True})
-@click.argument("parts", nargs=-1, type=click.Choice(["window", "groups"]))
+@click.argument("parts", nargs=-1, type=click.Choice(["one-pass", "window", "groups"]))
 @datasets.sets_option
 @click.option("-k", "ks", type=click.IntRange(1), multiple=True, default=(5, 20), help="Repeatable.")
 @click.option("--window", "size", type=click.IntRange(1000), default=60_000, help="The most rows in a window.")
 def main(parts, paths, ks, size):
-    """What a window, and the smaller sketch of a group, do to the true cost. Row order stands for time."""
+    """What one pass, a window, and a group's smaller sketch do to the true cost. Row order stands for time."""
+    if "one-pass" in parts or not parts:
+        one_pass(paths, ks)
     if "window" in parts or not parts:
         window(paths, ks, size)
     if "groups" in parts or not parts:

@@ -18,10 +18,10 @@ import numpy as np
 from google.protobuf import descriptor_pb2, message_factory, text_format
 
 from streamclust_daemon.decoding import Decoder, make_decoder
+from streamclust_daemon.kafka.member import CONSUMED_BYTES
 from streamclust_daemon.settings.records import RecordSettings
 from tests.support.registry import LocalRegistry, framed
 
-BATCH_BYTES = 4 * 2**20  # the most that the daemon decodes at once
 AVRO = {"type": "record", "name": "Event", "fields": [{"name": "v", "type": {"type": "array", "items": "double"}}]}
 PROTO = """file { name: "event.proto" syntax: "proto3" message_type {
     name: "Event" field { name: "v" number: 1 type: TYPE_DOUBLE label: LABEL_REPEATED } } }"""
@@ -80,7 +80,7 @@ def main() -> None:
             pool = np.random.default_rng(0).normal(0, 50, (min(4000, 200_000 // dim), dim)).round(4).tolist()
             for name, settings, encode in cases(dim, registry, Path(folder)):
                 decoder = make_decoder(RecordSettings(dim=dim, **settings), "euclidean")
-                points = pool[: BATCH_BYTES // len(encode(pool[0]))]
+                points = pool[: CONSUMED_BYTES // len(encode(pool[0]))]
                 clean = list(map(encode, points))
                 dirty = clean.copy()
                 dirty[::200] = [value[:-1] for value in clean[::200]]

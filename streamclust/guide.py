@@ -11,7 +11,7 @@ from streamclust.kernels.inputs import normalise, row_peaks
 NARROW = 10
 """Points with more coordinates than this are worth searching in float32."""
 WIDE = 64
-"""Points with more than this are also worth projecting."""
+"""Points with more than this are also worth projecting, and too costly for a dual bound or a search for covers."""
 
 _NO_BASIS = np.empty((0, PROJECTED), np.float32)
 _SAMPLE, _PROBES = 192, 32

@@ -16,7 +16,7 @@ _MOST_VISITS = 600_000_000
 _ALL_ATTEMPTS = 60_000_000
 """Centers times coordinates of sites, over all the starts of one solve."""
 _MOST_WORK = 30_000_000_000
-"""Coordinates that one swap search may compare, which takes as long."""
+"""Coordinates that one swap search may compare, which also takes a second or two."""
 
 
 def even_coins(count: int) -> Floats:

@@ -70,7 +70,7 @@ class PhasedSketch(Sketch):
         """The share of the rows that the end of a phase should fold away.
 
         That end takes as long as about four budgets of points. Long phases can afford to end more often, which keeps
-        the size steady; but a small sketch still sheds two dozen rows, since a handful that will not fold would pass
+        the size steady; but a small sketch still aims at two dozen rows, since a handful that will not fold would pass
         for a stall. A stream that goes on outrunning its scale gets more room, so that it is not all ends.
         """
         budgets_a_phase = self.summary.placed / self.sketch_points / (self._phases + 1)

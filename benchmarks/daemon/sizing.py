@@ -11,6 +11,8 @@ import numpy as np
 import streamclust
 from benchmarks.daemon.harness import arguments, connected, filled, mixture, resident_megabytes, start
 from benchmarks.measuring import heading, row
+from streamclust_daemon.settings.model import ModelSettings
+from streamclust_daemon.state.recipe import Recipe
 
 MIB = 2**20
 HOUR_MS = 3_600_000
@@ -25,7 +27,8 @@ class Shape(NamedTuple):
 
     @property
     def budget(self):
-        return max(128, 12 * self.k) if self.groups else streamclust.default_sketch_points(self.k)
+        recipe = Recipe.of(ModelSettings(k=self.k), grouped=bool(self.groups), partitioned=True)
+        return recipe.sketch_points or streamclust.default_sketch_points(self.k)
 
     @property
     def checkpoint(self):

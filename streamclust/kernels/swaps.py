@@ -19,7 +19,7 @@ _KEPT = 4
 """Candidates whose distances are kept, for each dimension: the more they cost, the more memory they are worth."""
 _FREE_PASSES = 100
 """Finding new centers for the sites of one that left usually takes a few passes over all sites. Under heavy tails one
-center serves most, and it takes up to k. Each pass beyond these is scalar, and counts as `LANES` trials."""
+center serves most, and it takes up to k. Ranking them is scalar, so each pass beyond these counts as `LANES` trials."""
 
 
 @inline

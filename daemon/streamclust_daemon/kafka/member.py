@@ -31,7 +31,7 @@ _PINNED = {
     "partition.assignment.strategy": "range",
     "statistics.interval.ms": 1000,
 }
-_BATCH_BYTES = 4 * 2**20
+CONSUMED_BYTES = 4 * 2**20
 _BATCH_RECORDS = range(16, 8192)
 _POLL_SECONDS = 0.1
 _BARRIER_SECONDS = 30
@@ -107,7 +107,7 @@ class Member:
             caught_up = len(messages) < self._batch_size and not self._rebalanced
             positions = self._consumer.position(self._consumer.assignment()) if caught_up else []
         if sample := messages[::64]:
-            fitting = _BATCH_BYTES * len(sample) // (sum(map(len, sample)) + 1)
+            fitting = CONSUMED_BYTES * len(sample) // (sum(map(len, sample)) + 1)
             self._batch_size = max(_BATCH_RECORDS.start, min(fitting, _BATCH_RECORDS.stop))
         return by_partition(messages), {place.partition: place.offset for place in positions}
 

@@ -32,7 +32,7 @@ _PINNED = {
     "statistics.interval.ms": 1000,
 }
 CONSUMED_BYTES = 4 * 2**20
-_BATCH_RECORDS = range(16, 8192)
+_BATCH_RECORDS = range(16, 3072)  # few enough to stay in the processor's cache through the passes over them
 _POLL_SECONDS = 0.1
 _BARRIER_SECONDS = 30
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from streamclust.arrays import Floats, Points
-from streamclust.assumptions import AssumptionError
 from streamclust.metrics import MetricLike
 from streamclust.sketch import Sketch, whole_number
 from streamclust.summary import Batch, Rule, Search, Summary, Tags, new_summary
@@ -78,9 +77,9 @@ class Race(Sketch):
             raise self._wrong_assumption()
         return self.summaries
 
-    def _wrong_assumption(self) -> AssumptionError:
-        """What to tell the user if every lane has dropped out. A race that overrides `_restart` needs none."""
-        raise NotImplementedError
+    def _wrong_assumption(self) -> ValueError:
+        """What to tell the user if every lane has dropped out. A race that cannot restart names its assumption."""
+        return ValueError(f"This {self.name} sketch was loaded from damaged bytes: none of its copies is running.")
 
     def _state(self) -> dict[str, Any]:
         return {"lanes": [(lane, summary.state()) for lane, summary in self.lanes.items()]}

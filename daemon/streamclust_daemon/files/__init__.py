@@ -101,6 +101,6 @@ def _naming(name: str) -> Iterator[None]:
         lzma.LZMAError,
         zlib.error,
         zipfile.BadZipFile,
-        NotImplementedError,
+        NotImplementedError,  # from zipfile, for a compression method that it lacks
     ) as error:
         raise InputError(f"{name} cannot be read: {getattr(error, 'strerror', None) or error}") from None

@@ -48,7 +48,7 @@ class BufferedSketch(PhasedSketch):
             return
         with waiting.lock:
             if waiting.data:
-                points = np.frombuffer(bytes(waiting.data)).reshape(-1, waiting.width).copy()
+                points = np.frombuffer(waiting.data.copy()).reshape(-1, waiting.width)
                 batch = self.summary.batch(points)
                 try:
                     self._feed(batch)

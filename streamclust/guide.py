@@ -42,10 +42,10 @@ class Guide(NamedTuple):
         frame, basis = np.append(origin, 1 / typical), earlier.basis
         if points.shape[1] <= WIDE:
             return cls(frame, _NO_BASIS)
-        if len(basis) and _captured(points[-_PROBES:] - origin, basis) > max(
-            0.5, 0.85 * _captured(offsets[:_PROBES], basis)
-        ):
-            return cls(frame, basis)
+        if len(basis):
+            first, last = _captured(offsets[:_PROBES], basis), _captured(points[-_PROBES:] - origin, basis)
+            if last > max(0.5, 0.85 * first):
+                return cls(frame, basis)
         return cls(frame, _principal(offsets))
 
     def apply(self, rows: Floats) -> Singles:

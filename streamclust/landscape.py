@@ -90,7 +90,8 @@ class Landscape:
 
     def _assign(self, centers: Indices) -> tuple[Indices, Floats]:
         if self._metric.fallible:  # the space has already paid for the oracle's distances
-            return gonzalez(self.space, len(centers), centers)[2:]
+            found = gonzalez(self.space, len(centers), centers)
+            return found.labels, found.distances
         return self._metric.assign(self.sites, self.sites[centers])
 
     def improve(
